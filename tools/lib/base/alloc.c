@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/alloc.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+__attribute__((weak)) void out_of_memory(void)
+{
+	abort();
+}
+
+static void *checked(void *memory)
+{
+	if (!memory)
+		out_of_memory();
+	return memory;
+}
+
+void *xmalloc(size_t size)
+{
+	return checked(malloc(max(size, 1)));
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+	return checked(calloc(max(count, 1), max(size, 1)));
+}
+
+void *xreallocarray(void *old, size_t count, size_t size)
+{
+	return checked(reallocarray(old, max(count, 1), max(size, 1)));
+}
+
+void *xmemdup(const void *data, size_t size)
+{
+	void *copy = xmalloc(size);
+
+	return size ? memcpy(copy, data, size) : copy;
+}
+
+char *xstrdup(const char *text)
+{
+	return checked(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t most)
+{
+	return checked(strndup(text, most));
+}
+
+char *xasprintf(const char *format, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&text, format, args);
+	va_end(args);
+	return checked(length < 0 ? NULL : text);
+}

@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/arena.h"
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+struct arena_block {
+	struct arena_block *older;
+	u64 data[];
+};
+
+void arena_grow(struct arena *arena, size_t size)
+{
+	size_t room = size + min(arena->total + 4 * KIB, MIB);
+	struct arena_block *block = xcalloc(1, sizeof(*block) + room);
+
+	block->older = arena->blocks;
+	arena->blocks = block;
+	arena->next = (char *)block->data;
+	arena->left = room;
+	arena->total += room;
+}
+
+void arena_deinit(struct arena *arena)
+{
+	while (arena->blocks) {
+		struct arena_block *block = arena->blocks;
+
+		arena->blocks = block->older;
+		free(block);
+	}
+	*arena = (struct arena){};
+}
+
+char *arena_copy(struct arena *arena, const void *data, size_t length)
+{
+	char *copy = arena_alloc(arena, length + 1);
+
+	return length ? memcpy(copy, data, length) : copy;
+}
+
+char *arena_strdup(struct arena *arena, const char *text)
+{
+	return arena_copy(arena, text, strlen(text));
+}

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/io.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool should_retry(int fd, short events)
+{
+	struct pollfd ready = { .fd = fd, .events = events };
+
+	if (errno == EAGAIN && poll(&ready, 1, -1) >= 0)
+		return true;
+	return errno == EINTR;
+}
+
+int write_all(int fd, const void *data, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t written = write(fd, (const char *)data + done, size - done);
+
+		if (written >= 0)
+			done += written;
+		else if (!should_retry(fd, POLLOUT))
+			return -errno;
+	}
+	return 0;
+}
+
+ssize_t read_some(int fd, void *data, size_t size)
+{
+	for (;;) {
+		ssize_t got = read(fd, data, size);
+
+		if (got >= 0)
+			return got;
+		if (!should_retry(fd, POLLIN))
+			return -errno;
+	}
+}
+
+int open_regular_file(const char *path, struct error *error)
+{
+	struct stat status;
+	int fd;
+
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		return error_set(error, EINVAL, "%s is not a regular file", path);
+	fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	return fd < 0 ? error_errno(error, "cannot open %s", path) : fd;
+}
+
+int read_file(const char *path, struct outbuf *out, struct error *error)
+{
+	int fd = open_regular_file(path, error);
+	ssize_t got;
+
+	if (fd < 0)
+		return fd;
+	do {
+		size_t room = max(out->length, 4 * KIB);
+
+		got = read(fd, outbuf_reserve(out, room), room);
+		out->length += max(got, 0);
+	} while (got > 0 || (got < 0 && errno == EINTR));
+	if (got < 0)
+		got = error_errno(error, "cannot read %s", path);
+	close(fd);
+	return (int)got;
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Whole reads and writes. */
+#ifndef BRPERF_BASE_IO_H
+#define BRPERF_BASE_IO_H
+
+#include <sys/types.h>
+
+#include "base/outbuf.h"
+
+/* These two set errno as well as returning its negative. They wait on a non-blocking @fd. */
+int write_all(int fd, const void *data, size_t size);
+/* Returns the bytes read, at least one, or 0 at the end of the input. */
+ssize_t read_some(int fd, void *data, size_t size);
+
+/* Opens @path to read, refusing a FIFO or device without opening it. Returns the descriptor. */
+int open_regular_file(const char *path, struct error *error);
+
+/* Appends a regular file to @out; also one in /proc or /sys, whose size is not known. */
+int read_file(const char *path, struct outbuf *out, struct error *error);
+
+#endif

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "base/pool.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+#include <unistd.h>
+
+struct pool_thread {
+	pthread_t id;
+	void (*body)(void *context, unsigned int worker);
+	void *context;
+	unsigned int worker;
+};
+
+struct pool_loop {
+	atomic_size_t next;
+	size_t count;
+	size_t grain;
+	void (*body)(void *context, unsigned int worker, size_t index);
+	void *context;
+};
+
+unsigned int pool_usable_cpus(void)
+{
+	cpu_set_t set;
+	long cpus = sched_getaffinity(0, sizeof(set), &set) ? sysconf(_SC_NPROCESSORS_ONLN) :
+							      CPU_COUNT(&set);
+
+	return cpus < 1 ? 1 : min(cpus, POOL_MAX_THREADS);
+}
+
+static void *thread_main(void *argument)
+{
+	const struct pool_thread *thread = argument;
+
+	thread->body(thread->context, thread->worker);
+	return NULL;
+}
+
+void pool_run(unsigned int threads, void (*body)(void *context, unsigned int worker), void *context)
+{
+	struct pool_thread pool[POOL_MAX_THREADS];
+	unsigned int started;
+
+	for (started = 1; started < min(threads, POOL_MAX_THREADS); started++) {
+		struct pool_thread *thread = &pool[started];
+
+		*thread =
+			(struct pool_thread){ .body = body, .context = context, .worker = started };
+		if (pthread_create(&thread->id, NULL, thread_main, thread))
+			break;
+	}
+	body(context, 0);
+	while (--started)
+		pthread_join(pool[started].id, NULL);
+}
+
+static void run_loop(void *context, unsigned int worker)
+{
+	struct pool_loop *loop = context;
+	size_t first;
+
+	while ((first = atomic_fetch_add(&loop->next, loop->grain)) < loop->count) {
+		for (size_t i = first; i < min(first + loop->grain, loop->count); i++)
+			loop->body(loop->context, worker, i);
+	}
+}
+
+void pool_for(unsigned int threads, size_t count, size_t grain,
+	      void (*body)(void *context, unsigned int worker, size_t index), void *context)
+{
+	struct pool_loop loop = {
+		.count = count, .grain = grain, .body = body, .context = context
+	};
+
+	pool_run(min(threads, count / grain + 1), run_loop, &loop);
+}

@@ -1,0 +1,63 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Growable arrays. A zeroed one is empty; growing one moves its items. */
+#ifndef BRPERF_BASE_VEC_H
+#define BRPERF_BASE_VEC_H
+
+#include <string.h>
+
+#include "base/alloc.h"
+
+#define VEC(type)                \
+	struct {                 \
+		type *items;     \
+		size_t count;    \
+		size_t capacity; \
+	}
+
+/* Makes room for @extra more items. */
+#define vec_reserve(vec, extra)                                                      \
+	do {                                                                         \
+		size_t needed__ = (vec)->count + (extra);                            \
+		if (unlikely(needed__ > (vec)->capacity)) {                          \
+			(vec)->capacity = max(needed__, (vec)->capacity * 2 + 4);    \
+			(vec)->items = xreallocarray((vec)->items, (vec)->capacity,  \
+						     sizeof(typeof(*(vec)->items))); \
+		}                                                                    \
+	} while (0)
+
+#define vec_push(vec, ...)                                  \
+	do {                                                \
+		vec_reserve(vec, 1);                        \
+		(vec)->items[(vec)->count] = (__VA_ARGS__); \
+		(vec)->count++;                             \
+	} while (0)
+
+/* Appends a zeroed item and yields its address. */
+#define vec_add(vec)                                                           \
+	({                                                                     \
+		vec_reserve(vec, 1);                                           \
+		(typeof((vec)->items))memset(&(vec)->items[(vec)->count++], 0, \
+					     sizeof(typeof(*(vec)->items)));   \
+	})
+
+#define vec_last(vec) ((vec)->items[(vec)->count - 1])
+
+/* Declares @item, a pointer to each item in turn. */
+#define vec_for_each(item, vec)                        \
+	for (typeof((vec)->items) item = (vec)->items; \
+	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
+
+#define vec_sort(vec, comparison)                                                        \
+	do {                                                                             \
+		if ((vec)->count > 1)                                                    \
+			qsort((vec)->items, (vec)->count, sizeof(typeof(*(vec)->items)), \
+			      comparison);                                               \
+	} while (0)
+
+#define vec_free(vec)                           \
+	do {                                    \
+		free((vec)->items);             \
+		memset(vec, 0, sizeof(*(vec))); \
+	} while (0)
+
+#endif

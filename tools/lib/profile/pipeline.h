@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * One pass over a recording on several threads.
+ *
+ * Threads take turns at cutting the next chunk from the timeline, then work
+ * through it alone. What they write is emitted in the recording's order.
+ */
+#ifndef BRPERF_PROFILE_PIPELINE_H
+#define BRPERF_PROFILE_PIPELINE_H
+
+#include "base/outbuf.h"
+#include "perfdata/sample.h"
+#include "timeline/timeline.h"
+
+struct visit {
+	unsigned int worker; /* below the number of threads; indexes private state */
+	u64 sequence; /* the step's place in the pass, the same at any thread count */
+	const struct record *record;
+	const struct task *task; /* see struct step */
+	struct sample sample; /* for side-band, its sample id; unset for a tool's record */
+	struct outbuf *out;
+	struct error *error;
+};
+
+struct pipeline {
+	struct recording *recording;
+	struct timeline *timeline;
+	struct timeline_options records;
+	unsigned int threads; /* with 1, every call is in order and on the caller's thread */
+
+	/* Each worker sees its steps in order. A negative result ends the pass. */
+	int (*visit)(void *context, const struct visit *visit);
+	/* Optional. Takes what a chunk's visits wrote: one call at a time, in order. */
+	int (*emit)(void *context, struct outbuf *text, struct error *error);
+	void *context;
+
+	/* Optional. Called between chunks, one call at a time. @total may be 0. */
+	void (*progress)(void *context, u64 done, u64 total);
+	void *progress_context;
+};
+
+/* After a fault, everything before it has been emitted. */
+int pipeline_run(const struct pipeline *pipeline, struct error *error);
+
+#endif

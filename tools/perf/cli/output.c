@@ -1,0 +1,189 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/output.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/strset.h"
+
+#define PROGRESS_DELAY_MS 500
+#define PROGRESS_INTERVAL_MS 100
+
+/* There is one terminal, so its state is the process's. */
+static struct {
+	pthread_mutex_t lock;
+	bool pager_wanted, written, progress_shown, text_on_screen;
+	pid_t pager;
+	u64 progress_due;
+	struct strset warned;
+	struct outbuf held; /* messages, while the pager has the screen */
+} terminal = { .lock = PTHREAD_MUTEX_INITIALIZER };
+
+static void erase_progress(void)
+{
+	if (terminal.progress_shown)
+		fputs("\r\033[K", stderr);
+	terminal.progress_shown = false;
+}
+
+static const char *pager_command(void)
+{
+	const char *command = getenv("PERF_PAGER") ?: getenv("PAGER");
+
+	if (command)
+		return *command && strcmp(command, "cat") ? command : NULL;
+	if (!access("/usr/bin/pager", X_OK))
+		return "/usr/bin/pager";
+	return access("/usr/bin/less", X_OK) ? NULL : "/usr/bin/less";
+}
+
+static void start_pager(void)
+{
+	char *argv[] = { "sh", "-c", (char *)pager_command(), NULL };
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+
+	if (!argv[2] || pipe2(ends, O_CLOEXEC))
+		return;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+	if (!posix_spawn(&terminal.pager, "/bin/sh", &actions, NULL, argv, environ)) {
+		dup2(ends[1], STDOUT_FILENO);
+		/* The shell must not get the terminal back before the pager has let go of it. */
+		signal(SIGPIPE, SIG_IGN);
+	}
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[0]);
+	close(ends[1]);
+}
+
+void output_use_pager(void)
+{
+	terminal.pager_wanted = isatty(STDOUT_FILENO);
+	if (terminal.pager_wanted)
+		setenv("LESS", "FRSX", 0);
+}
+
+/* The pager starts with the first text, so that progress and early errors are seen. */
+static void before_first_text(void)
+{
+	pthread_mutex_lock(&terminal.lock);
+	terminal.written = true;
+	terminal.text_on_screen = isatty(STDOUT_FILENO);
+	if (terminal.text_on_screen)
+		erase_progress();
+	if (terminal.pager_wanted)
+		start_pager();
+	/* A larger pipe means fewer context switches. Anything else refuses this. */
+	fcntl(STDOUT_FILENO, F_SETPIPE_SZ, (int)MIB);
+	pthread_mutex_unlock(&terminal.lock);
+}
+
+int output_emit(void *unused, struct outbuf *text, struct error *error)
+{
+	if (text->length && !terminal.written)
+		before_first_text();
+	return outbuf_flush(text, STDOUT_FILENO, "to standard output", error);
+}
+
+int output_last(struct outbuf *text, struct error *error)
+{
+	int err = output_emit(NULL, text, error);
+
+	outbuf_deinit(text);
+	return err;
+}
+
+void output_finish(void)
+{
+	progress_clear();
+	if (terminal.pager <= 0)
+		return;
+	close(STDOUT_FILENO);
+	while (waitpid(terminal.pager, NULL, 0) < 0 && errno == EINTR)
+		;
+	terminal.pager = 0;
+	fputs(outbuf_string(&terminal.held), stderr);
+}
+
+void message(const char *format, ...)
+{
+	char text[2 * sizeof(struct error)];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	/* Names in a message come from a recording, and must not drive the terminal. */
+	for (char *c = text; *c; c++) {
+		if (((u8)*c < ' ' && *c != '\n' && *c != '\t') || *c == '\x7f')
+			*c = '?';
+	}
+	pthread_mutex_lock(&terminal.lock);
+	erase_progress();
+	if (terminal.pager > 0)
+		outbuf_printf(&terminal.held, "perf: %s\n", text);
+	else
+		fprintf(stderr, "perf: %s\n", text);
+	pthread_mutex_unlock(&terminal.lock);
+}
+
+static void warn_once(void *unused, const char *text)
+{
+	bool repeated;
+
+	pthread_mutex_lock(&terminal.lock);
+	if (!terminal.warned.table.slots)
+		strset_init(&terminal.warned);
+	repeated = strset_find(&terminal.warned, text, strlen(text));
+	strset_add(&terminal.warned, text, strlen(text));
+	pthread_mutex_unlock(&terminal.lock);
+	if (!repeated)
+		message("warning: %s", text);
+}
+
+const struct warnings stderr_warnings = { .emit = warn_once };
+
+static void draw_progress(u64 done, u64 total)
+{
+	if (total)
+		fprintf(stderr, "\rperf: read %" PRIu64 " of %" PRIu64 " MB (%d%%)\033[K",
+			done / MIB, total / MIB,
+			(int)(100.0 * (double)min(done, total) / (double)total));
+	else
+		fprintf(stderr, "\rperf: read %" PRIu64 " MB\033[K", done / MIB);
+	terminal.progress_shown = true;
+}
+
+void progress_update(void *unused, u64 done, u64 total)
+{
+	struct timespec clock;
+	u64 now;
+
+	clock_gettime(CLOCK_MONOTONIC_COARSE, &clock);
+	now = clock.tv_sec * 1000ULL + clock.tv_nsec / 1000000;
+	pthread_mutex_lock(&terminal.lock);
+	if (!terminal.progress_due) {
+		terminal.progress_due =
+			isatty(STDERR_FILENO) ? now + PROGRESS_DELAY_MS : UINT64_MAX;
+	} else if (now >= terminal.progress_due && !terminal.text_on_screen) {
+		terminal.progress_due = now + PROGRESS_INTERVAL_MS;
+		draw_progress(done, total);
+	}
+	pthread_mutex_unlock(&terminal.lock);
+}
+
+void progress_clear(void)
+{
+	pthread_mutex_lock(&terminal.lock);
+	erase_progress();
+	pthread_mutex_unlock(&terminal.lock);
+}

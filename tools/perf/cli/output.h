@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Standard output, the pager, and messages on standard error. */
+#ifndef BRPERF_CLI_OUTPUT_H
+#define BRPERF_CLI_OUTPUT_H
+
+#include "base/outbuf.h"
+
+/* Writes @text to standard output and empties it. @unused makes it fit a pipeline's emit. */
+int output_emit(void *unused, struct outbuf *text, struct error *error);
+/* Writes @text and frees it. */
+int output_last(struct outbuf *text, struct error *error);
+
+/* On a terminal, what is written from now on goes through the user's pager. */
+void output_use_pager(void);
+/* Waits for the pager. main() calls this. */
+void output_finish(void);
+
+/* One line on standard error, after "perf: ". Thread-safe. */
+void message(const char *format, ...) __printf(1, 2);
+/* Prints each distinct warning once, after "perf: warning: ". */
+extern const struct warnings stderr_warnings;
+
+/* Draws a line on a terminal's standard error once a run is long. Fits a pipeline's progress. */
+void progress_update(void *unused, u64 done, u64 total);
+void progress_clear(void);
+
+#endif

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the commands that read a recording share: options, opening it, and the pass over it. */
+#ifndef BRPERF_INPUT_H
+#define BRPERF_INPUT_H
+
+#include "cli/options.h"
+#include "profile/filter.h"
+#include "profile/pipeline.h"
+
+/* All zero is the default. A command names the filters itself, since their letters differ. */
+struct input_options {
+	const char *path; /* default: standard input if it is a pipe, else perf.data */
+	bool force;
+	bool ignore_aux_trace; /* without it, a recording with AUX trace data is handed over */
+	bool no_inline;
+	struct symbols_options symbols;
+	struct filter_options filter;
+};
+
+/* For OPTION_GROUP() on a struct input_options. */
+extern const struct option_spec input_file_options[]; /* -i, -f */
+extern const struct option_spec input_symbol_options[]; /* --symfs, -k, --demangle and so on */
+extern const struct option_spec input_itrace_options[]; /* --no-itrace; --itrace is handed over */
+
+struct input {
+	struct recording *recording;
+	struct timeline *timeline;
+	struct symbols *symbols;
+	struct filter *filter;
+	unsigned int threads; /* BRPERF_THREADS; may be lowered before input_run() */
+	struct resolver *resolvers; /* one for each thread */
+	unsigned int nr_resolvers;
+};
+
+/* On failure there is nothing to close. */
+int input_open(struct input *input, const struct input_options *options, struct error *error);
+void input_close(struct input *input);
+
+/*
+ * Makes the one pass. The caller sets @pipeline's records, visit, emit and context.
+ * Shows progress, and afterwards warns of what the recording lost.
+ */
+int input_run(struct input *input, struct pipeline *pipeline, struct error *error);
+
+#endif

@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Running our perf and the reference."""
+import difflib
+import functools
+import itertools
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[3]
+BUILD = Path(os.environ.get("BRPERF_BUILD", ROOT / "build"))
+PERF = BUILD / "perf"
+SANITIZE = os.environ.get("BRPERF_SANITIZE", "")
+CORPUS = Path(os.environ.get("BRPERF_CORPUS", ROOT.parent / "shared" / "corpus"))
+SANITIZER_EXIT = 99
+
+
+@functools.lru_cache(maxsize=None)
+def reference_path():
+    script = ROOT / "tools/testing/setup/reference-perf.sh"
+    return Path(subprocess.check_output([script], text=True).strip())
+
+
+def environment(**extra):
+    """No hand-over, and none of the user's settings, cache or debuginfod servers."""
+    env = {name: value for name, value in os.environ.items()
+           if not name.startswith(("PERF_", "DEBUGINFOD_"))}
+    env.update(BRPERF_FALLBACK="0", HOME="/nonexistent", PERF_CONFIG="/dev/null", LC_ALL="C",
+               TZ="UTC")
+    for sanitizer in "ASAN", "UBSAN", "TSAN":
+        env[f"{sanitizer}_OPTIONS"] = f"exitcode={SANITIZER_EXIT}"
+    env.update({name: str(value) for name, value in extra.items()})
+    return env
+
+
+def run(program, *args, check=True, env=None, text=True, timeout=300, **options):
+    """subprocess.run with captured output. A signal or sanitizer report always fails."""
+    command = [str(word) for word in (program, *args)]
+    options.setdefault("stdout", subprocess.PIPE)
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    if text:
+        options.update(encoding="utf-8", errors="surrogateescape")
+    result = subprocess.run(command, stderr=subprocess.PIPE, env=environment(**(env or {})),
+                            timeout=timeout, **options)
+    broke = program == PERF and (result.returncode < 0 or result.returncode == SANITIZER_EXIT)
+    if broke or (check and result.returncode):
+        pytest.fail(f"{' '.join(command)}: exit {result.returncode}\n{result.stderr}")
+    return result
+
+
+def perf(*args, **options):
+    return run(PERF, *args, **options)
+
+
+def reference(*args, **options):
+    return run(reference_path(), *args, **options)
+
+
+def assert_same_text(ours, theirs):
+    """Shows only the first difference: pytest's own diff takes minutes on long texts."""
+    if ours == theirs:
+        return
+    ours, theirs = ours.splitlines(True), theirs.splitlines(True)
+    line = next(n for n, (a, b) in enumerate(itertools.zip_longest(ours, theirs)) if a != b)
+    window = slice(max(line - 3, 0), line + 8)
+    diff = difflib.unified_diff(theirs[window], ours[window], "expected", "ours")
+    pytest.fail(f"first difference at line {line + 1}:\n{''.join(diff)}", pytrace=False)
+
+
+def corpus_file(name):
+    if not (CORPUS / name).exists():
+        pytest.skip("no corpus of real recordings; set BRPERF_CORPUS")
+    return CORPUS / name
+
+
+def corpus_files():
+    """For parametrize: every real recording, or one skip."""
+    skip = pytest.mark.skip(reason="no corpus of real recordings; set BRPERF_CORPUS")
+    found = [pytest.param(path, id=path.stem) for path in sorted(CORPUS.glob("*.data"))]
+    return found or [pytest.param(None, marks=skip)]
