@@ -43,8 +43,8 @@
 #define vec_last(vec) ((vec)->items[(vec)->count - 1])
 
 /* Declares @item, a pointer to each item in turn. */
-#define vec_for_each(item, vec)                        \
-	for (typeof((vec)->items) item = (vec)->items; \
+#define vec_for_each(item, vec)                          \
+	for (typeof(*(vec)->items) *item = (vec)->items; \
 	     (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, comparison)                                                        \
