@@ -48,8 +48,8 @@ struct user_sample {
 
 int emit_sample(const struct emitter *emitter, const struct stamp *stamp,
 		const struct user_sample *sample, struct error *error);
-int emit_comm(const struct emitter *emitter, const struct stamp *stamp, const char *name,
-	      bool exec, struct error *error);
+int emit_comm(const struct emitter *emitter, const struct stamp *stamp, const char *name, bool exec,
+	      struct error *error);
 int emit_mmap2(const struct emitter *emitter, const struct stamp *stamp,
 	       const struct mapped_region *region, struct error *error);
 /* Only the start, length, offset and path count. */

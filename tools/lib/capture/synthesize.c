@@ -47,7 +47,8 @@ static int describe_thread(void *context, pid_t tid)
 		return 0;
 	parent = status.pid == tid ? status.parent : status.pid;
 	walk->stamp = (struct stamp){ .pid = status.pid, .tid = tid };
-	if (note_result(walk, emit_fork(walk->emitter, &walk->stamp, parent, parent, walk->error)) ||
+	if (note_result(walk,
+			emit_fork(walk->emitter, &walk->stamp, parent, parent, walk->error)) ||
 	    note_result(walk,
 			emit_comm(walk->emitter, &walk->stamp, status.name, false, walk->error)))
 		return SINK_FAILED;
@@ -72,7 +73,8 @@ static void describe_attached(struct walk *walk, const struct target *target)
 	pid_t *done = xcalloc(count, sizeof(*done));
 
 	for (size_t i = 0; i < count && !walk->sink_errno; i++) {
-		pid_t id = i < target->nr_pids ? target->pids[i] : target->tids[i - target->nr_pids];
+		pid_t id =
+			i < target->nr_pids ? target->pids[i] : target->tids[i - target->nr_pids];
 		struct task_status status;
 		size_t first = 0;
 
