@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Timing commands, and printing the results beside their aims."""
+
+import os
+import shlex
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import Mapping, Optional, Sequence
+
+Command = Sequence[Path | str]
+
+# Repeats are for steadying short runs; they stop once they have taken this many seconds.
+_REPEAT_BUDGET = 5.0
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Median seconds, and the peak resident size of the largest process."""
+
+    wall: float
+    cpu: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.wall:8.3f} s {self.cpu:8.3f} s CPU {self.megabytes:6.0f} MB"
+
+
+@dataclass
+class Bench:
+    perf: Path
+    reference: Path
+    # Emptied at the end of the run.
+    scratch: Path
+    # Parts of names; a measurement is wanted if its "topic/name" holds any.
+    only: Sequence[str] = ()
+    topic: str = ""
+    stated: int = 0
+    missed: list[str] = field(default_factory=list)
+
+    def wants(self, name: str) -> bool:
+        return not self.only or any(part in f"{self.topic}/{name}" for part in self.only)
+
+    def measure(self, command: Command, *, runs: int = 7, output: Path = Path(os.devnull),
+                env: Optional[Mapping[str, str]] = None) -> Cost:
+        """A command that fails ends the benchmark."""
+        costs: list[Cost] = []
+        while len(costs) < runs and sum(cost.wall for cost in costs) < _REPEAT_BUDGET:
+            costs.append(self._run_once(command, output, env or {}))
+        return Cost(median(cost.wall for cost in costs), median(cost.cpu for cost in costs),
+                    max(cost.megabytes for cost in costs))
+
+    def versus_reference(self, name: str, arguments: Command, *, aim: Optional[float] = None,
+                         output: Path = Path(os.devnull)) -> None:
+        """Compares the two perfs on the same arguments, if that is wanted."""
+        if self.wants(name):
+            self.compare(name, self.measure([self.perf, *arguments], output=output),
+                         self.measure([self.reference, *arguments], output=output, runs=1),
+                         aim=aim)
+
+    def compare(self, name: str, ours: Cost, peer: Cost, *, peer_name: str = "perf 6.12",
+                aim: Optional[float] = None) -> None:
+        """States how many times faster we are. The aim is the least ratio of wall times."""
+        ratio = peer.wall / ours.wall
+        figure = f"{ratio:.2f}x the speed of {peer_name} ({peer.cpu / ours.cpu:.2f}x by CPU time)"
+        self._state(name, figure, None if aim is None else (f"{aim:g}x", ratio >= aim))
+        print(f"    {'brperf':14}{ours}\n    {peer_name:14}{peer}", flush=True)
+
+    def bound(self, name: str, value: float, unit: str, *, at_most: Optional[float] = None) -> None:
+        """States a figure for which less is better."""
+        self._state(name, f"{value:.1f}{unit}",
+                    None if at_most is None else (f"at most {at_most:g}{unit}", value <= at_most))
+
+    def _state(self, name: str, figure: str, aim: Optional[tuple[str, bool]]) -> None:
+        self.stated += 1
+        verdict = f"; aim {aim[0]}: {'met' if aim[1] else 'MISSED'}" if aim else ""
+        if aim and not aim[1]:
+            self.missed.append(f"{self.topic}/{name}")
+        print(f"{self.topic}/{name}: {figure}{verdict}", flush=True)
+
+    def _run_once(self, command: Command, output: Path, env: Mapping[str, str]) -> Cost:
+        # A child's peak size starts at its parent's, so the small time(1) stands in between.
+        peak = self.scratch / "peak"
+        environment = {**os.environ, "BRPERF_FALLBACK": "0", "HOME": str(self.scratch),
+                       "TMPDIR": str(self.scratch), "DEBUGINFOD_URLS": "", **env}
+        with output.open("wb") as out, tempfile.TemporaryFile() as messages:
+            start = time.perf_counter()
+            child = subprocess.Popen(["/usr/bin/time", "-f", "%M", "-o", peak, *command],
+                                     stdin=subprocess.DEVNULL, stdout=out, stderr=messages,
+                                     cwd=self.scratch, env=environment)
+            _, child.returncode, usage = os.wait4(child.pid, 0)
+            wall = time.perf_counter() - start
+            if child.returncode:
+                messages.seek(0)
+                raise SystemExit(f"{messages.read().decode(errors='replace')[-2000:]}\n"
+                                 f"failed: {shlex.join(map(str, command))}")
+        return Cost(wall, usage.ru_utime + usage.ru_stime, int(peak.read_text()) * 1024 / 1e6)

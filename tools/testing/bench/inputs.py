@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The benchmarks' recordings: walks through CPython's debug library, made once."""
+
+import sys
+from dataclasses import dataclass
+from functools import cache
+from itertools import accumulate
+from pathlib import Path
+from random import Random
+from typing import Callable, Iterator
+
+import synth
+from synth import (Binary, Branch, Comm, Exit, FinishedRound, Fork, Mmap, Process, Program,
+                   Record, Recording, Sample)
+
+DEPTH = 32
+# 824 bytes each, so 100 MB.
+SAMPLES = 122_000
+_DISTINCT_BRANCHES = 22_000
+_SAMPLES_A_ROUND = 1000
+
+
+@cache
+def library() -> Binary:
+    found = sorted(Path("/usr/lib").glob("*/libpython3.*d.so.1.0"))
+    if not found:
+        raise SystemExit("the benchmarks need the package libpython3-dbg")
+    return Binary(found[-1])
+
+
+@dataclass
+class _Workload:
+    """Walks from random functions, youngest branch first. A few are hot and most are cold."""
+
+    process: Process
+    walks: list[list[Branch]]
+
+    def stacks(self, count: int) -> Iterator[list[Branch]]:
+        random = Random(2)
+        weights = list(accumulate(1 / (10 + rank) for rank in range(len(self.walks))))
+        for walk in random.choices(self.walks, cum_weights=weights, k=count):
+            start = random.randrange(len(walk) - DEPTH + 1)
+            yield walk[start:start + DEPTH]
+
+
+@cache
+def _workload() -> _Workload:
+    random = Random(1)
+    process = Process(Program(library()), plain=True)
+    starts = [process.biases[library()] + f.start for f in library().functions.values()]
+    walks: list[list[Branch]] = []
+    distinct: set[tuple[int, int]] = set()
+    while len(distinct) < _DISTINCT_BRANCHES:
+        walk = [step.branch for step in process.walk(random.choice(starts), 3 * DEPTH, random)]
+        if len(walk) >= DEPTH:
+            walks.append(walk[::-1])
+            distinct.update((branch.source, branch.target) for branch in walk)
+    return _Workload(process, walks)
+
+
+def _sample(pid: int, number: int, stack: list[Branch]) -> Iterator[Record]:
+    yield Sample(pid=pid, ip=stack[0].target, time=_time(number) + 10, cpu=number % 4,
+                 branches=stack)
+    if number % _SAMPLES_A_ROUND == _SAMPLES_A_ROUND - 1:
+        yield FinishedRound()
+
+
+def _time(number: int) -> int:
+    return 10**12 + number * 250_000
+
+
+def _one_process(samples: int) -> Iterator[Record]:
+    workload = _workload()
+    yield from workload.process.start(_time(0), "python")
+    for number, stack in enumerate(workload.stacks(samples)):
+        yield from _sample(workload.process.pid, number, stack)
+
+
+def _many_processes() -> Iterator[Record]:
+    """As in a parallel build: 5,000 short processes of 20 mappings, each at its own address."""
+    workload = _workload()
+    own_bias = workload.process.biases[library()]
+    lifetime = SAMPLES // 5000
+    yield Comm(1, "make")
+    for number, stack in enumerate(workload.stacks(SAMPLES)):
+        pid = 1000 + number // lifetime
+        shift = pid << 24
+        if number % lifetime == 0:
+            time = _time(number)
+            yield Fork(pid, 1, time=time)
+            yield Comm(pid, f"python-{pid % 50}", exec=True, time=time + 1)
+            yield from library().mappings(pid, own_bias + shift, time + 2)
+            for index in range(19):
+                yield Mmap(pid, 0x7f0000000000 + shift + (index << 16), 1 << 16,
+                           f"/usr/lib/plug-in-{(pid + index) % 200}.so", time=time + 3)
+        yield from _sample(pid, number, [
+            Branch(b.source + shift, b.target + shift, b.mispredicted, cycles=b.cycles)
+            for b in stack])
+        if number % lifetime == lifetime - 1:
+            yield Exit(pid, 1, time=_time(number) + 20)
+
+
+def _cached(name: str, records: Callable[[], Iterator[Record]], compression: int = 0) -> Path:
+    def make(folder: Path) -> None:
+        print(f"generating the {name} recording in {folder} (once)", file=sys.stderr, flush=True)
+        Recording(records=records(), build_ids={str(library().path): library().build_id}).write(
+            folder / "perf.data", compression=compression)
+
+    sources = [Path(__file__), *sorted(Path(synth.__file__).parent.glob("*.py"))]
+    folder = synth.cache_entry(f"bench/{name}", [*sources, library().build_id.hex()], make)
+    with (folder / "perf.data").open("rb") as into_page_cache:
+        while into_page_cache.read(1 << 20):
+            pass
+    return folder / "perf.data"
+
+
+def standard() -> Path:
+    return _cached("standard", lambda: _one_process(SAMPLES))
+
+
+def tenfold() -> Path:
+    return _cached("tenfold", lambda: _one_process(10 * SAMPLES))
+
+
+def tiny() -> Path:
+    return _cached("tiny", lambda: _one_process(10))
+
+
+def compressed() -> Path:
+    return _cached("compressed", lambda: _one_process(SAMPLES), compression=1)
+
+
+def system_wide() -> Path:
+    return _cached("system-wide", _many_processes)
