@@ -36,3 +36,23 @@ logged() {
 	tail -n 40 "$log" >&2
 	die "'$1' failed; the whole output is in $log"
 }
+
+# Usage: link_tree_once PRISTINE TREE
+# The files are hard links, so they are replaced and never written in place.
+link_tree_once() {
+	[ ! -d "$2" ] || return 0
+	rm -rf "$2.partial"
+	mkdir -p "$(dirname "$2")"
+	cp -al "$1" "$2.partial"
+	mv "$2.partial" "$2"
+}
+
+# Makes FILE hold standard input. Fails, and keeps FILE's time, if it already does.
+replace_if_different() {
+	cat >"$1.new"
+	if cmp -s "$1.new" "$1"; then
+		rm "$1.new"
+		return 1
+	fi
+	mv "$1.new" "$1"
+}

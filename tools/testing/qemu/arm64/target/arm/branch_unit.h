@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+/* What the rest of QEMU calls to feed the branch PMU events and FEAT_BRBE. */
+#ifndef TARGET_ARM_BRANCH_UNIT_H
+#define TARGET_ARM_BRANCH_UNIT_H
+
+#include "cpu.h"
+
+/* The values of BRBINF.TYPE, then two that only the translator uses. */
+enum branch_type {
+	BRANCH_DIRECT = 0x00,
+	BRANCH_INDIRECT = 0x01,
+	BRANCH_DIRECT_CALL = 0x02,
+	BRANCH_INDIRECT_CALL = 0x03,
+	BRANCH_RETURN = 0x05,
+	BRANCH_ERET = 0x07,
+	BRANCH_CONDITIONAL = 0x08,
+	BRANCH_EXCEPTION = 0x20, /* set in each of the following */
+	BRANCH_SYSTEM_CALL = 0x22,
+	BRANCH_TRAP = 0x23,
+	BRANCH_SERROR = 0x24,
+	BRANCH_INSTRUCTION_DEBUG = 0x26,
+	BRANCH_DATA_DEBUG = 0x27,
+	BRANCH_ALIGNMENT = 0x2a,
+	BRANCH_INSTRUCTION_FAULT = 0x2b,
+	BRANCH_DATA_FAULT = 0x2c,
+	BRANCH_IRQ = 0x2e,
+	BRANCH_FIQ = 0x2f,
+
+	BRANCH_NOT_TAKEN = 0x40,
+	BRANCH_ISB,
+};
+
+void branch_unit_create(ARMCPU *cpu);
+bool branch_unit_realize(ARMCPU *cpu, Error **errp);
+
+/* Called once the new exception level and PC are in place. */
+void branch_unit_exception(CPUARMState *env, int old_el, bool from_aarch64);
+void branch_unit_exception_return(CPUARMState *env, int old_el, uint64_t source);
+
+bool branch_unit_has_br_retired(CPUARMState *env);
+bool branch_unit_has_pc_write_retired(CPUARMState *env);
+bool branch_unit_has_mispredicts(CPUARMState *env);
+uint64_t branch_unit_br_retired(CPUARMState *env);
+uint64_t branch_unit_pc_write_retired(CPUARMState *env);
+uint64_t branch_unit_mispredicts(CPUARMState *env);
+/* A counter of the PMU event NUMBER overflows after REMAINING more. */
+void branch_unit_expect_overflow(CPUARMState *env, unsigned int number, uint64_t remaining);
+/* The overflow flags may have changed; LEVEL is what the PMU wants on its interrupt line. */
+void branch_unit_pmu_changed(CPUARMState *env, bool level);
+
+void branch_unit_describe_idle_state(ARMCPU *cpu, void *fdt, const char *cpu_node);
+void branch_unit_suspend(CPUARMState *env, uint64_t psci_power_state);
+
+#endif

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0
+# Emulated machines with branch hardware; see docs/emulation.md.
+
+VM := tools/testing/vm
+.PHONY: guest-programs vm
+
+# Each C file in $(VM)/ARCH is a program for that guest. programs.sh sets GUEST_ARCH.
+GUEST_SOURCES := $(VM)/init.c $(if $(GUEST_ARCH),$(wildcard $(VM)/$(GUEST_ARCH)/*.c))
+guest-programs: $(O)/perf $(GUEST_SOURCES:$(VM)/%.c=$(O)/vm/%)
+
+$(O)/vm/%: $(O)/$(VM)/%.o
+	@mkdir -p $(@D)
+	$(Q)$(LINK) -o $@ $^
+
+-include $(GUEST_SOURCES:%.c=$(O)/%.d)
+
+# RUN is the guest's shell text: make must not expand it, not even to export it.
+unexport RUN
+vm: export GUEST_COMMAND = $(value RUN)
+vm:
+	$(if $(and $(ARCH),$(value RUN)),,$(error usage: make vm ARCH=arm64|x86_64 RUN='COMMAND'))
+	$(Q)$(VM)/vm.py --arch '$(ARCH)' --out '$(or $(OUT),$(O)/vm-files)' \
+		$(if $(KERNEL),--kernel '$(KERNEL)') $(addprefix --file ,$(FILES)) \
+		--machine '$(MACHINE)' --cpu '$(CPU)' --cpus '$(or $(CPUS),2)' --append '$(APPEND)' \
+		-- "$$GUEST_COMMAND"
