@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Makes up "NAME@plt" symbols for the stubs through which a binary calls other libraries. */
+#include <endian.h>
+
+#include "symbols/image.h"
+
+/* The item that stands for the code at the head of the PLT. */
+#define PLT_HEADER UINT32_MAX
+
+struct relocations {
+	Elf_Data *data;
+	size_t count;
+	bool has_addends;
+	struct elf_symbol_list symbols;
+};
+
+static void describe_stub(const void *source, u32 item, struct alias *alias)
+{
+	const struct image *image = source;
+
+	if (item == PLT_HEADER)
+		*alias = (struct alias){ .name = ".plt" };
+	else
+		*alias = (struct alias){ .name = image->plt_entries.items[item].name, .is_plt = true };
+}
+
+static void add_stub(struct image *image, u64 offset, u64 size, const char *name)
+{
+	struct plt_entry entry = { .name = name };
+
+	if (!name[0])
+		entry.name = entry.own_name = xasprintf("offset_%#" PRIx64, offset);
+	ranges_add(&image->plt.ranges, offset, size, image->plt_entries.count);
+	vec_push(&image->plt_entries, entry);
+}
+
+static bool open_relocations(const struct elf_file *file, const char *name, u32 type,
+			     struct relocations *list)
+{
+	const struct elf_section *section = elf_file_typed_section(file, name, type);
+	size_t entry_size = gelf_fsize(file->elf, type == SHT_RELA ? ELF_T_RELA : ELF_T_REL, 1,
+				       EV_CURRENT);
+
+	if (!section || !entry_size || section->header.sh_link >= file->sections.count ||
+	    !elf_file_symbols(file, &file->sections.items[section->header.sh_link], &list->symbols))
+		return false;
+	list->data = elf_getdata(elf_getscn(file->elf, section - file->sections.items), NULL);
+	list->count = list->data ? list->data->d_size / entry_size : 0;
+	list->has_addends = type == SHT_RELA;
+	return true;
+}
+
+static GElf_Rela relocation_at(const struct relocations *list, size_t index)
+{
+	GElf_Rela full = { 0 };
+	GElf_Rel plain;
+
+	if (list->has_addends)
+		gelf_getrela(list->data, (int)index, &full);
+	else if (gelf_getrel(list->data, (int)index, &plain))
+		full = (GElf_Rela){ .r_offset = plain.r_offset, .r_info = plain.r_info };
+	return full;
+}
+
+static const char *relocation_name(const struct relocations *list, const GElf_Rela *relocation)
+{
+	GElf_Sym symbol = elf_symbol_at(&list->symbols, GELF_R_SYM(relocation->r_info));
+
+	return elf_symbol_name(&list->symbols, &symbol);
+}
+
+/* The address of the slot that an x86-64 stub jumps through, or 0. */
+static u64 stub_slot(const u8 *code, size_t size, u64 address)
+{
+	size_t at = size >= 4 && !memcmp(code, "\xf3\x0f\x1e\xfa", 4) ? 4 : 0; /* endbr64 */
+	const u8 *displacement;
+
+	at += at < size && code[at] == 0xf2; /* bnd */
+	if (at + 6 > size || memcmp(code + at, "\xff\x25", 2) != 0)
+		return 0;
+	displacement = code + at + 2;
+	return address + at + 6 + (s32)le32toh(*(const unaligned_u32 *)displacement);
+}
+
+/*
+ * Stubs in .plt.got share a slot with data, so their names are among the ordinary
+ * relocations. There can be very many of those, and only a few stubs.
+ */
+static void add_got_stubs(struct image *image)
+{
+	const struct elf_file *file = image->code_file;
+	const struct elf_section *section = elf_file_section(file, ".plt.got");
+	const u8 *code = elf_file_section_bytes(file, section);
+	u64 size = code ? section->header.sh_entsize : 0;
+	size_t count = size ? section->header.sh_size / size : 0;
+	const char **names = xcalloc(count + 1, sizeof(*names));
+	struct ranges slots = { 0 };
+	struct relocations list;
+
+	for (size_t i = 0; i < count && file->header.e_machine == EM_X86_64; i++)
+		ranges_add(&slots, stub_slot(code + i * size, size, section->header.sh_addr + i * size),
+			   1, i);
+	ranges_sort(&slots);
+	if (slots.all.count && open_relocations(file, ".rela.dyn", SHT_RELA, &list)) {
+		/* Linkers put those without a symbol first. */
+		for (size_t i = list.count, found = 0; i-- && found < count;) {
+			GElf_Rela relocation = relocation_at(&list, i);
+			u32 slot = ranges_find(&slots, relocation.r_offset);
+
+			if (slot == NO_RANGE)
+				continue;
+			names[slots.all.items[slot].item] = relocation_name(&list, &relocation);
+			found++;
+		}
+	}
+	for (size_t i = 0; i < count; i++)
+		add_stub(image, section->header.sh_offset + i * size, size, names[i] ?: "");
+	ranges_deinit(&slots);
+	free(names);
+}
+
+/* A call to one of the binary's own indirect functions names it only by its resolver. */
+static const char *resolver_name(const struct image *image, const GElf_Rela *relocation)
+{
+	const struct symbol *symbol;
+	u64 offset;
+
+	if (image->code_file->header.e_machine != EM_X86_64 ||
+	    GELF_R_TYPE(relocation->r_info) != R_X86_64_IRELATIVE ||
+	    !elf_file_offset(image->code_file, relocation->r_addend, &offset))
+		return "";
+	symbol = symtab_find(&image->symbols, offset);
+	return symbol && symbol->start == offset ? symbol->name : "";
+}
+
+/* On x86 the stubs are in the order of their slots, which the relocations need not be. */
+static void add_call_stubs(struct image *image, const struct relocations *list, u64 offset,
+			   u64 size, bool by_slot)
+{
+	struct ranges order = { 0 };
+
+	for (size_t i = 0; i < list->count; i++)
+		ranges_add(&order, by_slot ? relocation_at(list, i).r_offset : i, 0, i);
+	ranges_sort(&order);
+	vec_for_each(entry, &order.all) {
+		GElf_Rela relocation = relocation_at(list, entry->item);
+		const char *name = relocation_name(list, &relocation);
+
+		add_stub(image, offset, size, name[0] ? name : resolver_name(image, &relocation));
+		offset += size;
+	}
+	ranges_deinit(&order);
+}
+
+static u64 stub_size(u16 machine, const GElf_Shdr *section, u64 *header_size)
+{
+	u64 size = section->sh_entsize;
+
+	switch (machine) {
+	case EM_ARM:
+		*header_size = 20;
+		return 12;
+	case EM_AARCH64:
+	case EM_RISCV:
+		*header_size = 32;
+		return 16;
+	case EM_386:
+	case EM_X86_64:
+		if (size != 8 && size != 16)
+			size = section->sh_addralign == 8 ? 8 : 16;
+		break;
+	default:
+		break;
+	}
+	*header_size = size;
+	return size;
+}
+
+void image_load_plt(struct image *image)
+{
+	const struct elf_file *file = image->code_file;
+	const struct elf_section *plt = elf_file_section(file, ".plt"), *second;
+	u16 machine = file->header.e_machine;
+	bool is_x86 = machine == EM_386 || machine == EM_X86_64;
+	struct relocations list = { 0 };
+	u64 size, header_size, first;
+
+	if (!plt)
+		return;
+	image->symbols.fence = plt->header.sh_offset;
+	/* With indirect branch tracking, calls go to a second table. */
+	second = is_x86 ? elf_file_section(file, ".plt.sec") : NULL;
+	size = stub_size(machine, &(second ?: plt)->header, &header_size);
+	if (!size)
+		return;
+	if (!open_relocations(file, ".rela.plt", SHT_RELA, &list))
+		open_relocations(file, ".rel.plt", SHT_REL, &list);
+	if (second)
+		header_size = plt->header.sh_size;
+	else if (list.count * size == plt->header.sh_size)
+		header_size = 0;
+	first = second ? second->header.sh_offset : plt->header.sh_offset + header_size;
+
+	if (header_size)
+		ranges_add(&image->plt.ranges, plt->header.sh_offset, header_size, PLT_HEADER);
+	if (is_x86)
+		add_got_stubs(image);
+	add_call_stubs(image, &list, first, size, is_x86);
+	image->plt.describe = describe_stub;
+	image->plt.source = image;
+	image->plt.demangle = image->symbols.demangle;
+	symtab_finish(&image->plt);
+}

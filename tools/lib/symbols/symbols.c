@@ -1,0 +1,300 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keeps an image for each binary, loads it on first use, and places addresses in it. */
+#include "symbols/symbols.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "symbols/image.h"
+
+/* Images by binary id. Readers may still be in one that was outgrown, so it is kept. */
+struct image_directory {
+	struct image_directory *outgrown;
+	size_t count;
+	struct image *_Atomic images[];
+};
+
+static int check_readable(const char *option, const char *path, struct error *error)
+{
+	int fd;
+
+	if (!path)
+		return 0;
+	fd = open_regular_file(path, error);
+	if (fd < 0) {
+		error_prefix(error, "%s", option);
+		return fd;
+	}
+	close(fd);
+	return 0;
+}
+
+int symbols_create(const struct symbols_options *options, struct symbols **symbols,
+		   struct error *error)
+{
+	const char *symfs = options->symfs ?: "";
+	const char *home = symfs[0] ? symfs : getenv("HOME");
+	struct symbols *created;
+	int err;
+
+	err = check_readable("--vmlinux", options->vmlinux, error);
+	err = err ?: check_readable("--kallsyms", options->kallsyms, error);
+	if (err)
+		return err;
+	created = xnew(struct symbols);
+	created->options = *options;
+	created->options.symfs = strcmp(symfs, "/") ? symfs : "";
+	created->build_id_dir = xasprintf("%s/.debug", home ?: ".");
+	created->options.build_id_dir = options->build_id_dir ?: created->build_id_dir;
+	created->directory = xnew(struct image_directory);
+	pthread_mutex_init(&created->lock, NULL);
+	*symbols = created;
+	return 0;
+}
+
+static struct image *image_create(const struct symbols_options *options,
+				  const struct binary *binary)
+{
+	struct image *image = xnew(struct image);
+	bool in_kernel = binary->kind == BINARY_KERNEL || binary->kind == BINARY_MODULE;
+
+	image->binary = binary;
+	image->options = options;
+	image->names = (struct dso_names){ binary->path, binary->name, binary->path };
+	/* perf knows a module by its path only if the table of build-ids lists it. */
+	if (binary->kind == BINARY_MODULE && !binary->build_id.size)
+		image->names.name = binary->name;
+	image->symbols.demangle = in_kernel ? options->demangle_kernel : !options->no_demangle;
+	pthread_mutex_init(&image->lock, NULL);
+	return image;
+}
+
+static void image_destroy(struct image *image)
+{
+	if (!image)
+		return;
+	source_map_destroy(image->source);
+	symtab_deinit(&image->symbols);
+	symtab_deinit(&image->plt);
+	vec_for_each(entry, &image->plt_entries)
+		free(entry->own_name);
+	vec_free(&image->plt_entries);
+	for (size_t i = 0; image->section_names && i < image->code_file->sections.count; i++)
+		free((char *)image->section_names[i].name);
+	free(image->section_names);
+	if (image->symbol_file != image->code_file)
+		elf_file_close(image->symbol_file);
+	elf_file_close(image->code_file);
+	outbuf_deinit(&image->text);
+	vec_free(&image->module_symbols);
+	pthread_mutex_destroy(&image->lock);
+	free(image);
+}
+
+void symbols_destroy(struct symbols *symbols)
+{
+	struct image_directory *directory;
+
+	if (!symbols)
+		return;
+	directory = symbols->directory;
+	for (size_t i = 0; i < directory->count; i++)
+		image_destroy(directory->images[i]);
+	for (struct image_directory *older; directory; directory = older) {
+		older = directory->outgrown;
+		free(directory);
+	}
+	pthread_mutex_destroy(&symbols->lock);
+	free(symbols->build_id_dir);
+	free(symbols);
+}
+
+static __cold struct image *add_image(struct symbols *symbols, const struct binary *binary)
+{
+	struct image_directory *directory;
+	struct image *image;
+
+	pthread_mutex_lock(&symbols->lock);
+	directory = symbols->directory;
+	if (binary->id >= directory->count) {
+		struct image_directory *old = directory;
+		size_t count = 2 * (size_t)binary->id + 16;
+
+		directory = xcalloc(1, sizeof(*directory) + count * sizeof(directory->images[0]));
+		directory->outgrown = old;
+		directory->count = count;
+		for (size_t i = 0; i < old->count; i++)
+			atomic_init(&directory->images[i], old->images[i]);
+		symbols->directory = directory;
+	}
+	image = directory->images[binary->id] ?: image_create(&symbols->options, binary);
+	directory->images[binary->id] = image;
+	pthread_mutex_unlock(&symbols->lock);
+	return image;
+}
+
+static void describe_ksymbol(const void *binary, u32 item, struct alias *alias)
+{
+	*alias = (struct alias){ .name = ((const struct binary *)binary)->name };
+}
+
+static void load_ksymbol(struct image *image, const struct mapping *mapping)
+{
+	image->symbols.describe = describe_ksymbol;
+	image->symbols.source = image->binary;
+	ranges_add(&image->symbols.ranges, 0, mapping->end - mapping->start, 0);
+	symtab_finish(&image->symbols);
+}
+
+/* A process that writes no map of its generated code is nothing to warn about. */
+static void load_jit_map(struct image *image)
+{
+	struct error error;
+	int err = read_file(image->binary->path, &image->text, &error);
+
+	if (!err)
+		image_parse_jit_map(image, image->binary->path);
+	else if (err != -ENOENT)
+		warning(&image->options->warnings, "%s; its symbols are missing", error.message);
+}
+
+static void load_kernel(struct image *image)
+{
+	struct error error;
+	char *path;
+
+	image_find_vmlinux(image);
+	if (image->code_file) {
+		image_load_elf_symbols(image);
+		return;
+	}
+	path = image_find_kallsyms(image);
+	if (path && read_file(path, &image->text, &error))
+		warning(&image->options->warnings, "%s; kernel symbols are missing", error.message);
+	else if (path)
+		image_parse_kallsyms(image, path);
+	free(path);
+}
+
+static void load_image(struct image *image, const struct mapping *mapping)
+{
+	switch (image->binary->kind) {
+	case BINARY_FILE:
+	case BINARY_VDSO:
+	case BINARY_MODULE:
+		image_find_files(image, mapping->prot & PROT_EXEC);
+		if (image->code_file)
+			image_load_elf_symbols(image);
+		break;
+	case BINARY_KERNEL:
+		load_kernel(image);
+		break;
+	case BINARY_JIT:
+		load_jit_map(image);
+		break;
+	case BINARY_KSYMBOL:
+		load_ksymbol(image, mapping);
+		break;
+	case BINARY_ANON:
+		break;
+	}
+}
+
+/* A module's lock is taken before its kernel's. */
+static __cold void load_once(struct symbols *symbols, struct image *image,
+			     const struct mapping *mapping)
+{
+	const struct binary *binary = image->binary;
+
+	pthread_mutex_lock(&image->lock);
+	if (!image->loaded) {
+		load_image(image, mapping);
+		if (binary->kind == BINARY_MODULE && binary->kernel && !image->code_file) {
+			struct image *kernel = add_image(symbols, binary->kernel);
+
+			pthread_mutex_lock(&kernel->lock);
+			if (!kernel->loaded)
+				load_kernel(kernel);
+			kernel->loaded = true;
+			pthread_mutex_unlock(&kernel->lock);
+			image_take_module_symbols(image, kernel, mapping->start);
+		}
+		image->loaded = true;
+	}
+	pthread_mutex_unlock(&image->lock);
+}
+
+static struct image *loaded_image(struct symbols *symbols, const struct mapping *mapping)
+{
+	const struct image_directory *directory = symbols->directory;
+	u32 id = mapping->binary->id;
+	struct image *image = id < directory->count ? directory->images[id] : NULL;
+
+	if (unlikely(!image))
+		image = add_image(symbols, mapping->binary);
+	if (unlikely(!image->loaded))
+		load_once(symbols, image, mapping);
+	return image;
+}
+
+/* Returns false for an address in no section. */
+static bool place_in_vmlinux(const struct image *image, struct place *place)
+{
+	u64 address = place->address - image->relocation;
+	const struct elf_section *section = elf_file_section_at(image->code_file, address);
+	const struct dso_names *names;
+
+	if (!section)
+		return false;
+	place->address = address - section->header.sh_addr + section->header.sh_offset;
+	names = &image->section_names[section - image->code_file->sections.items];
+	if (names->name)
+		place->dso = names;
+	return true;
+}
+
+/* 32-bit and 64-bit processes both call theirs "[vdso]". */
+static bool is_other_vdso(const struct image *image, const struct mapping *mapping)
+{
+	return image->code_file && image->code_file->header.e_ident[EI_CLASS] == ELFCLASS64 &&
+	       mapping->end <= BIT(32);
+}
+
+void symbols_locate(struct symbols *symbols, const struct mapping *mapping, u64 address,
+		    struct place *place)
+{
+	struct image *image = loaded_image(symbols, mapping);
+
+	*place = (struct place){ .address = address, .dso = &image->names, .image = image };
+	switch (mapping->binary->kind) {
+	case BINARY_FILE:
+		place->address += mapping->pgoff - mapping->start;
+		break;
+	case BINARY_VDSO:
+		place->address -= mapping->start;
+		if (is_other_vdso(image, mapping))
+			return;
+		break;
+	case BINARY_MODULE:
+	case BINARY_KSYMBOL:
+		place->address += image->text_offset - mapping->start;
+		break;
+	case BINARY_KERNEL:
+		if (image->code_file && !place_in_vmlinux(image, place))
+			return;
+		break;
+	case BINARY_JIT:
+	case BINARY_ANON:
+		break;
+	}
+	place->symbol = symtab_find(&image->plt, place->address) ?:
+				symtab_find(&image->symbols, place->address);
+}
+
+const struct elf_file *symbols_file(struct symbols *symbols, const struct mapping *mapping)
+{
+	const struct elf_file *file = loaded_image(symbols, mapping)->code_file;
+
+	return file && elf_file_has_code(file) ? file : NULL;
+}
