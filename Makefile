@@ -28,7 +28,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 	-Wno-unused-parameter -Wno-format-truncation $(if $(WERROR),-Werror)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(TARGET_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(TARGET_FLAGS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
-LIBS := -ldw -lelf -lzstd -liberty -ltraceevent -lpfm -lZydis -lm
+LIBS := -ldw -lelf -lunwind-generic -lzstd -liberty -ltraceevent -lpfm -lZydis -lm
 
 # HEADER:PACKAGE
 NEEDED := stdio.h:libc6-dev elfutils/libdw.h:libdw-dev libelf.h:libelf-dev zstd.h:libzstd-dev \

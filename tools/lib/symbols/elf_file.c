@@ -18,7 +18,8 @@ static void look_for_build_id(struct elf_file *file, u64 offset, u64 size)
 {
 	if (!file->build_id.size)
 		build_id_from_notes(file_bytes(file, offset, size), size,
-				   file->header.e_ident[EI_DATA] != HOST_ELF_DATA, &file->build_id);
+				    file->header.e_ident[EI_DATA] != HOST_ELF_DATA,
+				    &file->build_id);
 }
 
 static bool read_sections(struct elf_file *file)
@@ -214,7 +215,8 @@ const u8 *elf_file_bytes_at(const struct elf_file *file, u64 address, size_t *si
 bool elf_file_symbols(const struct elf_file *file, const struct elf_section *section,
 		      struct elf_symbol_list *list)
 {
-	Elf_Data *entries = elf_getdata(elf_getscn(file->elf, section - file->sections.items), NULL);
+	Elf_Data *entries =
+		elf_getdata(elf_getscn(file->elf, section - file->sections.items), NULL);
 	bool is_64_bit = file->header.e_ident[EI_CLASS] == ELFCLASS64;
 	const struct elf_section *strings;
 	const char *names, *last_nul;

@@ -57,6 +57,7 @@ struct symbols {
 	char *build_id_dir;
 	pthread_mutex_t lock; /* guards additions to @directory */
 	struct image_directory *_Atomic directory;
+	atomic_bool warned_of_unwinding;
 };
 
 /* search.c: sets @code_file and @symbol_file, if they can be found. */
@@ -65,8 +66,8 @@ void image_find_vmlinux(struct image *image);
 /* Returns the allocated path of the kallsyms that suits the kernel, or NULL. */
 char *image_find_kallsyms(const struct image *image);
 /* Opens the file that dwz moved shared DWARF to. -ESTALE if it has another build-id. */
-int image_open_shared_dwarf(const struct image *image, const char *name,
-			    const struct build_id *id, struct elf_file **file);
+int image_open_shared_dwarf(const struct image *image, const char *name, const struct build_id *id,
+			    struct elf_file **file);
 
 /* elf_symbols.c and plt.c: these fill in the tables from those files. */
 void image_load_elf_symbols(struct image *image);

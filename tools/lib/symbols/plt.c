@@ -18,10 +18,11 @@ static void describe_stub(const void *source, u32 item, struct alias *alias)
 {
 	const struct image *image = source;
 
-	if (item == PLT_HEADER)
-		*alias = (struct alias){ .name = ".plt" };
-	else
-		*alias = (struct alias){ .name = image->plt_entries.items[item].name, .is_plt = true };
+	*alias = (struct alias){
+		.name = item == PLT_HEADER ? ".plt" : image->plt_entries.items[item].name,
+		.binding = STB_GLOBAL,
+		.is_plt = item != PLT_HEADER,
+	};
 }
 
 static void add_stub(struct image *image, u64 offset, u64 size, const char *name)
@@ -38,8 +39,8 @@ static bool open_relocations(const struct elf_file *file, const char *name, u32 
 			     struct relocations *list)
 {
 	const struct elf_section *section = elf_file_typed_section(file, name, type);
-	size_t entry_size = gelf_fsize(file->elf, type == SHT_RELA ? ELF_T_RELA : ELF_T_REL, 1,
-				       EV_CURRENT);
+	size_t entry_size =
+		gelf_fsize(file->elf, type == SHT_RELA ? ELF_T_RELA : ELF_T_REL, 1, EV_CURRENT);
 
 	if (!section || !entry_size || section->header.sh_link >= file->sections.count ||
 	    !elf_file_symbols(file, &file->sections.items[section->header.sh_link], &list->symbols))
@@ -98,8 +99,9 @@ static void add_got_stubs(struct image *image)
 	struct relocations list;
 
 	for (size_t i = 0; i < count && file->header.e_machine == EM_X86_64; i++)
-		ranges_add(&slots, stub_slot(code + i * size, size, section->header.sh_addr + i * size),
-			   1, i);
+		ranges_add(&slots,
+			   stub_slot(code + i * size, size, section->header.sh_addr + i * size), 1,
+			   i);
 	ranges_sort(&slots);
 	if (slots.all.count && open_relocations(file, ".rela.dyn", SHT_RELA, &list)) {
 		/* Linkers put those without a symbol first. */

@@ -155,7 +155,8 @@ void image_find_files(struct image *image, bool is_executable)
 	struct elf_file *own = open_own_file(image, &fault);
 
 	/* The file's own id is better than an equal one that the recording has padded. */
-	search_init(&search, image, own && has_wanted_id(recorded, own) ? &own->build_id : recorded);
+	search_init(&search, image,
+		    own && has_wanted_id(recorded, own) ? &own->build_id : recorded);
 	if (own && is_user_file)
 		try_debug_link(&search, own);
 	try_cache(&search, image->binary->kind == BINARY_VDSO ? "vdso" : "elf");
@@ -235,7 +236,8 @@ void image_find_vmlinux(struct image *image)
 		return;
 	if (options->vmlinux && !options->ignore_vmlinux) {
 		if (open_vmlinux(image, options->vmlinux, &error))
-			warning(&options->warnings, "%s; kernel symbols are missing", error.message);
+			warning(&options->warnings, "%s; kernel symbols are missing",
+				error.message);
 		return;
 	}
 	search_init(&search, image, &image->binary->build_id);
@@ -293,8 +295,8 @@ char *image_find_kallsyms(const struct image *image)
 	return NULL;
 }
 
-int image_open_shared_dwarf(const struct image *image, const char *name,
-			    const struct build_id *id, struct elf_file **file)
+int image_open_shared_dwarf(const struct image *image, const char *name, const struct build_id *id,
+			    struct elf_file **file)
 {
 	const char *symfs = image->options->symfs;
 	char *real = realpath(image->symbol_file->path, NULL);
@@ -306,7 +308,8 @@ int image_open_shared_dwarf(const struct image *image, const char *name,
 	build_id_text(id, id_text);
 	paths[0] = name[0] == '/' || !real ? xasprintf("%s%s", symfs, name) :
 					     xasprintf("%.*s%s", folder_length(real), real, name);
-	paths[1] = xasprintf("%s" DEBUG_DIR "/.build-id/%.2s/%s.debug", symfs, id_text, id_text + 2);
+	paths[1] =
+		xasprintf("%s" DEBUG_DIR "/.build-id/%.2s/%s.debug", symfs, id_text, id_text + 2);
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		if (err == -ENOENT)
 			err = elf_file_open(paths[i], file, &error);

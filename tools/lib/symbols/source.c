@@ -99,8 +99,8 @@ static bool start_query(const struct place *place, struct query *query)
 	if (!section)
 		return false;
 	query->section = section - image->code_file->sections.items;
-	query->address = section_base(query, query->section) + place->address -
-			 section->header.sh_offset;
+	query->address =
+		section_base(query, query->section) + place->address - section->header.sh_offset;
 	return true;
 }
 
@@ -190,8 +190,7 @@ static bool find_line(const struct query *query, struct source_line *source)
 	return function;
 }
 
-bool symbols_source_line(const struct place *place,
-			 struct source_line *source)
+bool symbols_source_line(const struct place *place, struct source_line *source)
 {
 	struct query query;
 
@@ -201,7 +200,8 @@ bool symbols_source_line(const struct place *place,
 void symbols_put_source_line(const struct symbols *symbols, const struct source_line *source,
 			     struct outbuf *out)
 {
-	outbuf_puts(out, symbols->options.full_source_path ? source->file : base_name(source->file));
+	outbuf_puts(out,
+		    symbols->options.full_source_path ? source->file : base_name(source->file));
 	outbuf_putc(out, ':');
 	outbuf_dec(out, source->line, 0);
 }
@@ -243,8 +243,7 @@ static const struct symbol *scope_symbol(const struct query *query, const struct
 	return symtab_inlined(&query->image->symbols, outer, name);
 }
 
-size_t symbols_inline_frames(const struct place *place,
-			     struct inline_frame *frames, size_t most)
+size_t symbols_inline_frames(const struct place *place, struct inline_frame *frames, size_t most)
 {
 	const struct scope *scope;
 	struct source_line source;

@@ -19,6 +19,7 @@ struct symbols_options {
 	const char *kallsyms;
 	const char *build_id_dir; /* default: SYMFS/.debug, or else ~/.debug */
 	const char *kernel_release; /* of the recording; default: this machine's */
+	const char *arch; /* likewise, as uname spells it */
 	bool ignore_vmlinux;
 	bool no_demangle;
 	bool demangle_kernel;
@@ -32,6 +33,7 @@ struct symbol {
 	u64 end;
 	const char *name; /* demangled */
 	u32 name_length;
+	u8 binding; /* STB_* */
 	bool inlined; /* stands for inlined code, and has the extent of the function around it */
 };
 
@@ -78,8 +80,7 @@ void symbols_destroy(struct symbols *symbols);
 void symbols_locate(struct symbols *symbols, const struct mapping *mapping, u64 address,
 		    struct place *place);
 
-bool symbols_source_line(const struct place *place,
-			 struct source_line *source);
+bool symbols_source_line(const struct place *place, struct source_line *source);
 
 /* Appends "FILE:LINE". */
 void symbols_put_source_line(const struct symbols *symbols, const struct source_line *source,
@@ -93,8 +94,7 @@ bool symbols_put_srcline(const struct symbols *symbols, const struct place *plac
  * Stores up to @most frames, innermost first, and returns their number. Code that is not
  * inlined has one. A place without a symbol or a source line has none.
  */
-size_t symbols_inline_frames(const struct place *place,
-			     struct inline_frame *frames, size_t most);
+size_t symbols_inline_frames(const struct place *place, struct inline_frame *frames, size_t most);
 
 /* The file that was mapped, for elf_file.h. NULL if it is lost or has another build-id. */
 const struct elf_file *symbols_file(struct symbols *symbols, const struct mapping *mapping);

@@ -55,7 +55,8 @@ static struct symbol_object *object_create(const struct symtab *table, const str
 	}
 	object = xmalloc(sizeof(*object) + name.length + 1);
 	memcpy(object->name, outbuf_string(&name), name.length + 1);
-	object->symbol = (struct symbol){ start, end, object->name, name.length, false };
+	object->symbol =
+		(struct symbol){ start, end, object->name, name.length, alias->binding, false };
 	object->raw_name = alias->name;
 	atomic_init(&object->next_inlined, NULL);
 	outbuf_deinit(&name);
@@ -175,13 +176,14 @@ const struct symbol *symtab_inlined(const struct symtab *table, const struct sym
 				    const char *name)
 {
 	struct symbol_object *first = container_of(outer, struct symbol_object, symbol);
+	const struct alias alias = { .name = name, .binding = outer->binding };
 	struct symbol_object *object, *created;
 
 	for (object = first; object; object = object->next_inlined) {
 		if (object->raw_name == name || !strcmp(object->raw_name, name))
 			return &object->symbol;
 	}
-	created = object_create(table, &(struct alias){ .name = name }, outer->start, outer->end);
+	created = object_create(table, &alias, outer->start, outer->end);
 	created->symbol.inlined = true;
 	for (object = first; strcmp(object->name, created->name) != 0;) {
 		struct symbol_object *next = NULL;

@@ -118,14 +118,29 @@ static bool take_number(char **at, u64 *value)
 	return end > first && *at > end;
 }
 
-static void describe_text_symbol(const void *text, u32 item, struct alias *alias)
+static void describe_jit_symbol(const void *text, u32 item, struct alias *alias)
 {
-	*alias = (struct alias){ .name = (const char *)text + item };
+	*alias = (struct alias){ .name = (const char *)text + item, .binding = STB_GLOBAL };
+}
+
+static void describe_kernel_symbol(const void *text, u32 item, struct alias *alias)
+{
+	const char *name = (const char *)text + item, *type = name - 1;
+
+	while (is_blank(*type))
+		type--;
+	*alias = (struct alias){
+		.name = name,
+		.binding = *type == 'W' ? STB_WEAK :
+			   *type < 'a'	? STB_GLOBAL :
+					  STB_LOCAL,
+	};
 }
 
 static void finish_table(struct image *image, const char *text)
 {
-	image->symbols.describe = describe_text_symbol;
+	image->symbols.describe =
+		image->binary->kind == BINARY_JIT ? describe_jit_symbol : describe_kernel_symbol;
 	image->symbols.source = text;
 	image->symbols.demangle = false;
 	image->symbols.last_alias_wins = true;
