@@ -22,4 +22,4 @@ vm:
 	$(Q)$(VM)/vm.py --arch '$(ARCH)' --out '$(or $(OUT),$(O)/vm-files)' \
 		$(if $(KERNEL),--kernel '$(KERNEL)') $(addprefix --file ,$(FILES)) \
 		--machine '$(MACHINE)' --cpu '$(CPU)' --cpus '$(or $(CPUS),2)' --append '$(APPEND)' \
-		-- "$$GUEST_COMMAND"
+		--pmu '$(PMU)' -- "$$GUEST_COMMAND"

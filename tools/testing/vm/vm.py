@@ -36,6 +36,7 @@ class Architecture:
     cpu: str
     append: str
     qemu_options: tuple[str, ...] = ()
+    pmu: str = ""  # the PMU, where it is a device and not a part of QEMU's CPU
 
 
 ARCHITECTURES = {
@@ -47,9 +48,10 @@ ARCHITECTURES = {
     "x86_64": Architecture(
         triplet="x86_64-linux-gnu",
         machine="microvm,acpi=off",
-        cpu="max",
+        cpu="max,family=25,model=17,mpx=off",  # a Zen 4 server part
         append="console=ttyS0 reboot=t",
-        qemu_options=("-L", "/usr/share/qemu", "-bios", "qboot.rom")),
+        qemu_options=("-L", "/usr/share/qemu", "-bios", "qboot.rom"),
+        pmu="amd-pmu"),
 }
 
 
@@ -138,10 +140,14 @@ def unpack_results(archive: tarfile.TarFile, out: Path | None) -> tuple[int, str
 
 def run(arch: str, command: str, *, out: Path | None = None, files: Sequence[Path] = (),
         kernel: Path | None = None, machine: str = "", cpu: str = "", cpus: int = 2,
-        append: str = "", qemu_options: Sequence[str] = (), timeout: float = 3600,
+        pmu: str = "", append: str = "", qemu_options: Sequence[str] = (), timeout: float = 3600,
         live: bool = False) -> Result:
-    """Boots, runs COMMAND in bash, and stops. MACHINE, CPU and APPEND add to the defaults."""
+    """Boots, runs COMMAND in bash, and stops. MACHINE, CPU, PMU and APPEND add to the defaults."""
     spec = ARCHITECTURES[arch]
+    if spec.pmu:
+        qemu_options = ["-device", ",".join(filter(None, [spec.pmu, pmu])), *qemu_options]
+    elif pmu:
+        raise GuestError(f"the PMU's properties are the CPU's on {arch}")
     for file in [*files, *([kernel] if kernel else [])]:
         if not file.exists():
             raise GuestError(f"{file} does not exist")
@@ -191,6 +197,7 @@ def main() -> int:
     parser.add_argument("--kernel", type=Path, help="an image to boot instead of ours")
     parser.add_argument("--machine", default="", help="more properties of QEMU's machine")
     parser.add_argument("--cpu", default="", help="more properties of QEMU's CPU")
+    parser.add_argument("--pmu", default="", help="properties of the x86_64 PMU model")
     parser.add_argument("--cpus", type=int, default=2)
     parser.add_argument("--append", default="", help="more kernel parameters")
     parser.add_argument("--timeout", type=float, default=3600, help="in seconds")
