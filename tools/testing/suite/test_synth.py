@@ -8,7 +8,7 @@ from synth import (FIXTURES, Branch, Event, Filter, Recording, Sample, SampleFie
 
 
 def brstack_line(sample):
-    return [str(sample.pid)] + [
+    return [str(sample.pid), f"{sample.ip:x}"] + [
         f"{b.source:#x}/{b.target:#x}/{'M' if b.mispredicted else 'P'}/-/-/{b.cycles}/"
         f"{Type(b.type).name}/{Spec(b.spec).name}" for b in sample.branches]
 
@@ -19,9 +19,10 @@ def brstack_line(sample):
 def test_reference_reads_every_container(tmp_path, container):
     recording = generate(fixture("c-shared-bfd"), processes=2, threads=2)
     path = recording.write(tmp_path / "perf.data", **container)
-    text = reference("script", "-F", "pid,brstack", "-i", path).stdout
-    assert [line.split() for line in text.splitlines()] == list(map(brstack_line,
-                                                                    recording.samples))
+    # From a pipe, perf prints the symbol whether or not it was asked for.
+    text = reference("script", "-F", "pid,ip,sym,brstack", "-i", path).stdout
+    lines = [line.split() for line in text.splitlines()]
+    assert [words[:2] + words[3:] for words in lines] == list(map(brstack_line, recording.samples))
 
 
 def test_reference_finds_every_sample_field(tmp_path):
