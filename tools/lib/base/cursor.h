@@ -19,6 +19,18 @@ struct cursor {
 	bool failed;
 };
 
+static inline void reverse_bytes(void *data, size_t size)
+{
+	u8 *bytes = data;
+
+	for (size_t i = 0; i < size / 2; i++) {
+		u8 low = bytes[i];
+
+		bytes[i] = bytes[size - 1 - i];
+		bytes[size - 1 - i] = low;
+	}
+}
+
 static inline struct cursor cursor_over(const void *data, size_t size, bool swap)
 {
 	return (struct cursor){ .at = data, .left = size, .swap = swap };

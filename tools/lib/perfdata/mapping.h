@@ -28,6 +28,7 @@ struct binary {
 	enum binary_kind kind;
 	const char *path; /* perf's long name */
 	const char *name; /* perf's short name: "libc.so.6", "[ext4]", "[JIT] tid 42" */
+	const char *label; /* as script prints it: the path, but the name of an unlisted module */
 	struct build_id build_id;
 
 	/* BINARY_KERNEL: a symbol's run-time address, which gives the relocation; or NULL and 0. */

@@ -25,8 +25,9 @@ struct record {
 	};
 	const struct event *event; /* NULL for a tool's record */
 	u64 time; /* 0 where it has none */
-	u64 offset : 48; /* in its file; for a compressed record, its wrapper's */
+	u64 offset : 47; /* in its file; for a compressed record, its wrapper's */
 	u64 file : 16; /* index in recording->files */
+	u64 in_block : 1; /* the reader's: it lies in a buffer, not in a mapped file */
 };
 
 static inline unsigned int record_cpumode(const struct record *record)

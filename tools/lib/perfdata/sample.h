@@ -56,6 +56,9 @@ struct sample {
 /* Parses a sample, or the id that follows any other kernel record. Thread-safe. */
 int sample_parse(struct sample *sample, const struct record *record, struct error *error);
 
+/* Brings that same part of a record from the other byte order into ours, as far as it is whole. */
+void sample_swap(const struct event *event, struct record_header *header);
+
 struct read_value sample_read_value(const struct sample *sample, size_t index);
 
 #endif

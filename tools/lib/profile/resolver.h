@@ -28,7 +28,7 @@ void resolve(struct resolver *resolver, const struct address_space *space, unsig
 
 /*
  * For an end of a branch, which need not be in its sample's mode: the mode to
- * resolve it in. With PERF_RECORD_MISC_USER, this suits any address.
+ * resolve it in.
  */
 unsigned int branch_cpumode(const struct address_space *space, unsigned int sample_cpumode, u64 ip);
 

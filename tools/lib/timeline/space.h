@@ -13,6 +13,8 @@ struct address_space {
 	const struct map_node *user;
 	/* Until a new program first runs, stacks still hold addresses of the one before. */
 	const struct map_node *before_exec;
+	const struct map_node *modules; /* and other code that the kernel loaded */
+	/* Old recordings let it cover the modules, so it comes second. */
 	const struct map_node *kernel;
 };
 
@@ -20,7 +22,7 @@ struct address_space {
 const struct mapping *space_find(const struct address_space *space, unsigned int cpumode,
 				 u64 address);
 
-/* Calls @visit for each mapping of @cpumode, by rising address. */
+/* Calls @visit for each mapping of @cpumode. */
 void space_walk(const struct address_space *space, unsigned int cpumode,
 		void (*visit)(void *context, const struct mapping *mapping), void *context);
 
@@ -34,6 +36,7 @@ struct map_set {
 struct map_store {
 	struct arena arena;
 	u32 editions;
+	u64 nodes;
 };
 
 const struct mapping *map_set_find(const struct map_set *set, u64 address);

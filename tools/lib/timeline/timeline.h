@@ -45,7 +45,6 @@ struct step {
 struct chunk {
 	VEC(struct step) steps;
 	u64 first_sequence; /* the number of steps before it */
-	struct block_list *holds; /* private */
 };
 
 struct timeline_options {
@@ -57,6 +56,8 @@ struct timeline_options {
 	bool unordered;
 	/* Deliver a sample that reads counters once, as it is. */
 	bool keep_counter_reads;
+	/* As in perf script, a thread loses its name at its EXIT record. */
+	bool forget_exited;
 };
 
 /* Complete once the pass is over. */
@@ -76,11 +77,11 @@ void timeline_destroy(struct timeline *timeline);
 /*
  * Fills @chunk, which is zeroed or released, with the next steps. At the end it
  * stays empty. After a fault it holds the steps before the fault. One thread at
- * a time may call this and timeline_release(); chunks are released in order.
+ * a time may call this and timeline_release().
  */
 int timeline_next(struct timeline *timeline, const struct timeline_options *options,
 		  struct chunk *chunk, struct error *error);
-void timeline_release(struct timeline *timeline, struct chunk *chunk);
+void timeline_release(struct chunk *chunk);
 
 const struct timeline_totals *timeline_totals(const struct timeline *timeline);
 /* The bytes of the recording that have been read, out of recording->total_bytes. */

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Buffers for records that are not in a mapped file: piped, decompressed or swapped.
+ * A block is aligned to its size, so a record's address names its block. Only the
+ * thread that is reading may use these.
+ */
+#ifndef BRPERF_PERFDATA_BLOCK_H
+#define BRPERF_PERFDATA_BLOCK_H
+
+#include "perfdata/record.h"
+
+#define BLOCK_SIZE MIB
+
+struct block_pool {
+	struct block *spare;
+	u64 held_bytes; /* of blocks in use, and of what it takes to sort their records */
+};
+
+struct block {
+	struct block_pool *pool;
+	struct block *next_spare;
+	size_t users;
+	u8 data[];
+};
+
+/* Bytes that are ready to be read. With a block, more can be appended at @end. */
+struct window {
+	const u8 *at;
+	u8 *end;
+	struct block *block;
+};
+
+void block_pool_deinit(struct block_pool *pool);
+
+static inline size_t window_size(const struct window *window)
+{
+	return window->end - window->at;
+}
+
+/* Makes room for a record of any size, moving what is unread if need be. Returns the room. */
+size_t window_make_room(struct window *window, struct block_pool *pool);
+void window_deinit(struct window *window);
+
+void record_hold_block(const struct record *record);
+void record_release_block(const struct record *record);
+
+/* Keeps the record's bytes valid until one more record_release(). */
+static inline void record_hold(const struct record *record)
+{
+	if (record->in_block)
+		record_hold_block(record);
+}
+
+static inline void record_release(const struct record *record)
+{
+	if (record->in_block)
+		record_release_block(record);
+}
+
+#endif

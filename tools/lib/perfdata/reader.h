@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A recording's records in file order. One thread at a time may use these. */
+#ifndef BRPERF_PERFDATA_READER_H
+#define BRPERF_PERFDATA_READER_H
+
+#include "perfdata/recording.h"
+#include "perfdata/stream.h"
+
+struct reader {
+	VEC(struct stream) streams; /* one for each of recording->files */
+	size_t current;
+	struct block_pool pool;
+	struct window swapped;
+	u64 bytes_read;
+	u64 unknown_ids; /* samples that were dropped, since no event has their id */
+
+	/* The records up to the first sample, which were read to learn the events. */
+	VEC(struct record) ahead;
+	size_t replayed;
+	bool events_known;
+};
+
+void reader_destroy(struct reader *reader);
+
+/* Reads on until every event is known. reader_next() still starts at the beginning. */
+int reader_look_ahead(struct recording *recording, struct error *error);
+
+/* Returns 1 and a record, which the caller passes to record_release(); or 0 at the end. */
+int reader_next(struct recording *recording, struct record *record, struct error *error);
+
+/* Whether the next record has yet to come down a pipe. */
+bool reader_would_wait(const struct reader *reader);
+
+/* Takes mapped pages out of our resident set. Records stay valid. */
+void reader_drop_pages(struct reader *reader);
+
+#endif

@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The bytes of one file of a recording, mapped or piped, and of the zstd stream within it. */
+#ifndef BRPERF_PERFDATA_STREAM_H
+#define BRPERF_PERFDATA_STREAM_H
+
+#include <sys/stat.h>
+#include <zstd.h>
+
+#include "base/outbuf.h"
+#include "perfdata/block.h"
+
+struct stream {
+	const char *name;
+	struct block_pool *pool;
+	struct window raw;
+	u64 offset; /* of raw.at in the file */
+
+	u8 *map; /* the whole file; NULL for a pipe or an empty file */
+	size_t map_size;
+	int fd; /* a pipe that has not ended, or -1 */
+	bool unfinished; /* its writer may have stopped anywhere */
+	bool cut; /* shorter than its header says */
+
+	ZSTD_DCtx *zstd;
+	ZSTD_inBuffer packed;
+	struct record wrapper; /* holds @packed; its bytes are NULL between wrappers */
+	struct window unpacked;
+};
+
+/* Takes over @fd. Maps a regular file, and reads anything else as it comes. */
+int stream_init(struct stream *stream, int fd, const struct stat *status, const char *name,
+		struct block_pool *pool, struct error *error);
+void stream_deinit(struct stream *stream);
+
+/* Tries for @size bytes, 64 KiB at most, in the raw window. Returns whether there are. */
+int stream_fill(struct stream *stream, size_t size, struct error *error);
+
+static inline void stream_advance(struct stream *stream, size_t size)
+{
+	stream->raw.at += size;
+	stream->offset += size;
+}
+
+/* Passes @size bytes, and appends them to @copy unless that is NULL. Returns whether it could. */
+int stream_skip(struct stream *stream, u64 size, struct outbuf *copy, struct error *error);
+
+/* Turns a pipe, none of which has been passed yet, into a mapped temporary file. */
+int stream_spool(struct stream *stream, struct error *error);
+
+/* Starts on the zstd data in @wrapper, which it holds until that is used up. */
+void stream_start_unpacking(struct stream *stream, const struct record *wrapper, const void *data,
+			    size_t size);
+/* Adds to the unpacked window. Returns whether it did. */
+int stream_unpack(struct stream *stream, struct error *error);
+
+#endif

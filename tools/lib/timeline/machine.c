@@ -1,0 +1,270 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "timeline/machine.h"
+
+#include <stdio.h>
+#include <sys/mman.h>
+
+#include "base/text.h"
+
+#define MAX_STORE_BYTES (2048 * MIB)
+#define ENTRY_TRAMPOLINE "__entry_SYSCALL_64_trampoline"
+
+struct process {
+	struct map_set maps;
+	const struct map_node *before_exec;
+	const struct address_space *space; /* the latest version */
+	u32 nr_threads;
+};
+
+struct live_thread {
+	struct thread thread;
+	struct process *process;
+	const struct task *task; /* the latest version */
+};
+
+struct id_slot {
+	s64 id;
+	void *object;
+};
+
+static void **slot_for(struct table *table, s64 id)
+{
+	return &((struct id_slot *)table_insert(table, &id, NULL))->object;
+}
+
+static const char *intern_comm(struct machine *machine, const char *comm)
+{
+	return strset_add(&machine->comms, comm, strlen(comm));
+}
+
+static void join_process(struct machine *machine, struct live_thread *live, s32 pid)
+{
+	struct process **known = (struct process **)slot_for(&machine->processes, pid);
+
+	if (!*known || !(*known)->nr_threads || pid == -1)
+		*known = arena_new(&machine->store.arena, struct process);
+	live->thread.pid = pid;
+	live->process = *known;
+	live->process->nr_threads++;
+}
+
+static struct live_thread *find_thread(struct machine *machine, s32 pid, s32 tid)
+{
+	struct live_thread **slot = (struct live_thread **)slot_for(&machine->threads, tid);
+	struct live_thread *live = *slot;
+	char name[16];
+
+	if (unlikely(!live)) {
+		live = *slot = arena_new(&machine->store.arena, struct live_thread);
+		snprintf(name, sizeof(name), ":%d", tid);
+		live->thread = (struct thread){ .id = machine->nr_threads++,
+						.tid = tid,
+						.comm = intern_comm(machine, name) };
+		join_process(machine, live, pid);
+	} else if (unlikely(live->thread.pid == -1 && pid != -1)) {
+		join_process(machine, live, pid);
+	}
+	return live;
+}
+
+void machine_forget(struct machine *machine, s32 tid)
+{
+	struct live_thread **slot = (struct live_thread **)slot_for(&machine->threads, tid);
+
+	if (*slot)
+		(*slot)->process->nr_threads--;
+	*slot = NULL;
+}
+
+static void name_thread(struct machine *machine, struct live_thread *live, const char *comm)
+{
+	live->thread.comm = intern_comm(machine, comm);
+	live->thread.first_comm = live->thread.first_comm ?: live->thread.comm;
+	live->task = NULL;
+}
+
+void machine_init(struct machine *machine, const struct recording *recording)
+{
+	*machine = (struct machine){};
+	binaries_init(&machine->binaries, recording);
+	table_init(&machine->threads, sizeof(s64), sizeof(struct id_slot));
+	table_init(&machine->processes, sizeof(s64), sizeof(struct id_slot));
+	strset_init(&machine->comms);
+	name_thread(machine, find_thread(machine, 0, 0), "swapper");
+}
+
+void machine_deinit(struct machine *machine)
+{
+	binaries_deinit(&machine->binaries);
+	table_deinit(&machine->threads);
+	table_deinit(&machine->processes);
+	strset_deinit(&machine->comms);
+	arena_deinit(&machine->store.arena);
+}
+
+static const struct address_space *current_space(struct machine *machine, struct process *process)
+{
+	struct address_space now = {
+		.user = map_set_freeze(&process->maps),
+		.before_exec = process->before_exec,
+		.modules = map_set_freeze(&machine->modules),
+		.kernel = map_set_freeze(&machine->kernel),
+	};
+
+	if (unlikely(!process->space || memcmp(process->space, &now, sizeof(now))))
+		process->space = memcpy(arena_new(&machine->store.arena, struct address_space),
+					&now, sizeof(now));
+	return process->space;
+}
+
+const struct task *machine_task(struct machine *machine, s32 pid, s32 tid, unsigned int cpumode)
+{
+	struct live_thread *live = find_thread(machine, pid, tid);
+	const struct address_space *space;
+
+	if (cpumode == PERF_RECORD_MISC_USER)
+		live->process->before_exec = NULL;
+	space = current_space(machine, live->process);
+	if (unlikely(!live->task || live->task->space != space)) {
+		struct task *task = arena_new(&machine->store.arena, struct task);
+
+		*task = (struct task){ &live->thread, space, live->thread.comm,
+				       live->thread.first_comm };
+		live->task = task;
+	}
+	return live->task;
+}
+
+static void apply_comm(struct machine *machine, const struct comm_record *record)
+{
+	struct live_thread *live = find_thread(machine, record->pid, record->tid);
+	struct process *process = live->process;
+
+	name_thread(machine, live, record->comm);
+	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
+		process->before_exec = process->maps.root;
+		process->maps = (struct map_set){};
+	}
+}
+
+static void apply_fork(struct machine *machine, const struct task_record *record)
+{
+	struct live_thread *parent = find_thread(machine, record->ppid, record->ptid), *child;
+
+	/* The parent's tid was reused, and the record of that was lost. */
+	if (parent->thread.pid != record->ppid) {
+		machine_forget(machine, record->ptid);
+		parent = find_thread(machine, record->ppid, record->ptid);
+	}
+	machine_forget(machine, record->tid);
+	if (record->pid == record->tid)
+		*slot_for(&machine->processes, record->pid) = NULL;
+	child = find_thread(machine, record->pid, record->tid);
+	if (parent->thread.first_comm)
+		name_thread(machine, child, parent->thread.comm);
+	/* A recorder marks the forks that it makes up for running processes, and lists their maps. */
+	if (record->pid != record->ppid && !(record->header.misc & PERF_RECORD_MISC_FORK_EXEC)) {
+		map_set_freeze(&parent->process->maps);
+		child->process->maps = parent->process->maps;
+	}
+}
+
+static void map_in_kernel(struct machine *machine, struct mapping *mapping, const char *path,
+			  const struct build_id *id)
+{
+	struct map_set *set = &machine->modules;
+
+	if (!strncmp(path, KERNEL_NAME, strlen(KERNEL_NAME) - 1)) {
+		const char *symbol = path + strnlen(path, strlen(KERNEL_NAME));
+
+		mapping->binary = binaries_kernel(&machine->binaries, symbol, mapping->pgoff, id);
+		if (!mapping->end)
+			mapping->end = UINT64_MAX;
+		set = &machine->kernel;
+		*set = (struct map_set){};
+	} else if (*path == '/' || *path == '[') {
+		mapping->binary = binaries_module(&machine->binaries, path, id);
+		mapping->pgoff = 0;
+	} else if (!strcmp(path, ENTRY_TRAMPOLINE)) {
+		mapping->binary = machine->binaries.kernel;
+	}
+	if (mapping->binary)
+		map_set_insert(set, &machine->store, mapping);
+}
+
+static void apply_mmap(struct machine *machine, const struct record *record)
+{
+	const struct mmap_record *old = record->mmap; /* MMAP2 starts the same way */
+	struct mapping mapping = { .start = old->start, .pgoff = old->pgoff };
+	const char *path = old->path;
+	struct build_id id = {};
+	struct live_thread *live;
+	u32 flags = 0;
+
+	if (__builtin_add_overflow(old->start, old->length, &mapping.end))
+		mapping.end = UINT64_MAX;
+	mapping.prot = old->header.misc & PERF_RECORD_MISC_MMAP_DATA ? 0 : PROT_EXEC;
+	if (old->header.type == PERF_RECORD_MMAP2) {
+		path = record->mmap2->path;
+		flags = record->mmap2->flags;
+		mapping.prot = record->mmap2->prot;
+		if (old->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+			id.size = min(record->mmap2->build_id_size, BUILD_ID_MAX);
+		memcpy(id.bytes, record->mmap2->build_id, id.size);
+	}
+	if (record_cpumode(record) == PERF_RECORD_MISC_GUEST_KERNEL)
+		return;
+	if (record_cpumode(record) == PERF_RECORD_MISC_KERNEL) {
+		map_in_kernel(machine, &mapping, path, &id);
+		return;
+	}
+	live = find_thread(machine, old->pid, old->tid);
+	mapping.binary =
+		binaries_user(&machine->binaries, path, &id, old->pid, mapping.prot, flags);
+	if (mapping.binary->kind == BINARY_VDSO)
+		mapping.pgoff = 0;
+	map_set_insert(&live->process->maps, &machine->store, &mapping);
+}
+
+static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *record)
+{
+	const struct mapping *known = map_set_find(&machine->modules, record->address);
+	struct mapping mapping = { record->address, record->address + record->length, 0, NULL,
+				   PROT_EXEC };
+
+	if (known && known->binary->kind != BINARY_KSYMBOL)
+		return;
+	if (!(record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)) {
+		mapping.binary = binaries_ksymbol(&machine->binaries, record->name);
+		map_set_insert(&machine->modules, &machine->store, &mapping);
+	} else if (known) {
+		map_set_remove(&machine->modules, &machine->store, known->start, known->end);
+	}
+}
+
+int machine_apply(struct machine *machine, const struct record *record, struct error *error)
+{
+	switch (record->header->type) {
+	case PERF_RECORD_COMM:
+		apply_comm(machine, record->comm);
+		break;
+	case PERF_RECORD_FORK:
+		apply_fork(machine, record->task);
+		break;
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		apply_mmap(machine, record);
+		break;
+	case PERF_RECORD_KSYMBOL:
+		apply_ksymbol(machine, record->ksymbol);
+		break;
+	default:
+		break;
+	}
+	if (machine->store.arena.total > MAX_STORE_BYTES)
+		return error_set(
+			error, EFBIG,
+			"over the limit of %zu MiB for the history of threads and mappings; record fewer processes, or for less time",
+			MAX_STORE_BYTES / MIB);
+	return 0;
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "timeline/timeline.h"
+
+#include "perfdata/reader.h"
+#include "perfdata/sample.h"
+#include "timeline/machine.h"
+#include "timeline/order.h"
+
+/* A chunk and the text made from it should fit a core's own cache. */
+#define CHUNK_BYTES (128 * KIB)
+/* How much of a mapped file may be touched before its pages are given back. */
+#define RESIDENT_BYTES (96 * MIB)
+#define MISC_LOST_SAMPLES_BPF BIT(15)
+
+struct counter_entry {
+	u64 id;
+	u64 value;
+};
+
+struct timeline {
+	struct recording *recording;
+	struct machine machine;
+	struct order order;
+	struct table counters; /* the last value read from each */
+	struct timeline_totals totals;
+	u64 sequence, last_time;
+	u64 delivered_bytes, resident_bytes;
+
+	bool at_end;
+	int fault; /* of reading; reported once what came before it has been delivered */
+	struct error fault_text;
+};
+
+struct timeline *timeline_create(struct recording *recording)
+{
+	struct timeline *timeline = xnew(struct timeline);
+
+	timeline->recording = recording;
+	machine_init(&timeline->machine, recording);
+	table_init(&timeline->counters, sizeof(u64), sizeof(struct counter_entry));
+	return timeline;
+}
+
+void timeline_destroy(struct timeline *timeline)
+{
+	if (!timeline)
+		return;
+	order_deinit(&timeline->order);
+	machine_deinit(&timeline->machine);
+	table_deinit(&timeline->counters);
+	free(timeline);
+}
+
+static void add_step(struct chunk *chunk, const struct record *record, const struct task *task)
+{
+	record_hold(record);
+	vec_push(&chunk->steps, (struct step){ .record = *record, .task = task });
+}
+
+static int add_counter_steps(struct timeline *timeline, struct chunk *chunk,
+			     const struct record *record, const struct task *task,
+			     struct error *error)
+{
+	struct sample sample;
+	int err = sample_parse(&sample, record, error);
+
+	for (size_t i = 0; !err && i < sample.read.count; i++) {
+		struct read_value read = sample_read_value(&sample, i);
+		const struct event *event = recording_event_by_id(timeline->recording, read.id);
+		struct counter_entry *last;
+
+		if (!event) {
+			timeline->totals.unknown_ids++;
+			continue;
+		}
+		last = table_insert(&timeline->counters, &read.id, NULL);
+		if (read.value != last->value) {
+			add_step(chunk, record, task);
+			vec_last(&chunk->steps).counter = event;
+			vec_last(&chunk->steps).increase = read.value - last->value;
+		}
+		last->value = read.value;
+	}
+	return err;
+}
+
+static int deliver_sample(struct timeline *timeline, const struct timeline_options *options,
+			  struct chunk *chunk, const struct record *record, struct error *error)
+{
+	const struct event *event = record->event;
+	const struct task *task;
+	s32 ids[2] = { -1, -1 };
+
+	if (event->tid_at && event->tid_at + sizeof(ids) <= record->header->size)
+		memcpy(ids, record->bytes + event->tid_at, sizeof(ids));
+	task = machine_task(&timeline->machine, ids[0], ids[1], record_cpumode(record));
+	timeline->totals.samples++;
+	if (event_has(event, PERF_SAMPLE_READ) && event->attr.read_format & PERF_FORMAT_ID &&
+	    !options->keep_counter_reads)
+		return add_counter_steps(timeline, chunk, record, task, error);
+	add_step(chunk, record, task);
+	return 0;
+}
+
+static const struct task *subject_of(struct machine *machine, const struct record *record)
+{
+	const unsigned int no_code = PERF_RECORD_MISC_CPUMODE_UNKNOWN;
+	struct sample sample;
+	struct error ignored;
+
+	switch (record->header->type) {
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		return machine_task(machine, record->task->pid, record->task->tid, no_code);
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_NAMESPACES: /* all start with the pid and tid */
+		return machine_task(machine, record->comm->pid, record->comm->tid, no_code);
+	default:
+		sample_parse(&sample, record, &ignored);
+		return machine_task(machine, sample.pid, sample.tid, no_code);
+	}
+}
+
+static int deliver_sideband(struct timeline *timeline, const struct timeline_options *options,
+			    struct chunk *chunk, const struct record *record, struct error *error)
+{
+	const struct record_header *header = record->header;
+	int err = machine_apply(&timeline->machine, record, error);
+
+	if (err)
+		return err;
+	if (options->sideband)
+		add_step(chunk, record, subject_of(&timeline->machine, record));
+	if (header->type == PERF_RECORD_EXIT && options->forget_exited)
+		machine_forget(&timeline->machine, record->task->tid);
+	if (header->type == PERF_RECORD_LOST) {
+		timeline->totals.lost_records += record->lost->lost;
+		timeline->totals.lost_chunks++;
+	}
+	if (header->type == PERF_RECORD_LOST_SAMPLES && !(header->misc & MISC_LOST_SAMPLES_BPF))
+		timeline->totals.lost_samples += record->lost_samples->lost;
+	return 0;
+}
+
+static void count_touched(struct timeline *timeline, const struct record *record)
+{
+	timeline->resident_bytes += record->header->size;
+	if (unlikely(timeline->resident_bytes > RESIDENT_BYTES)) {
+		reader_drop_pages(timeline->recording->reader);
+		timeline->resident_bytes = 0;
+	}
+}
+
+/* Takes over the hold on @record. */
+static int deliver(struct timeline *timeline, const struct timeline_options *options,
+		   struct chunk *chunk, const struct record *record, struct error *error)
+{
+	int err = 0;
+
+	if (likely(record->header->type == PERF_RECORD_SAMPLE))
+		err = deliver_sample(timeline, options, chunk, record, error);
+	else if (record->event)
+		err = deliver_sideband(timeline, options, chunk, record, error);
+	else if (options->tool_records)
+		add_step(chunk, record, NULL);
+	if (unlikely(err))
+		recording_locate_error(timeline->recording, record, error);
+	timeline->delivered_bytes += record->header->size;
+	count_touched(timeline, record);
+	record_release(record);
+	return err;
+}
+
+/* Without sample_id_all, side-band has no time, so samples must not move past it. */
+static bool waits_for_its_time(const struct recording *recording,
+			       const struct timeline_options *options, const struct record *record)
+{
+	return record->time && record->time != UINT64_MAX && !options->unordered &&
+	       (recording->is_pipe || recording->events.items[0]->attr.sample_id_all);
+}
+
+/* Queues records up to one that is due at once. Returns 0 at the end. */
+static int read_until_due(struct timeline *timeline, const struct timeline_options *options,
+			  struct record *record)
+{
+	struct recording *recording = timeline->recording;
+	int found;
+
+	while ((found = reader_next(recording, record, &timeline->fault_text)) > 0) {
+		if (!waits_for_its_time(recording, options, record)) {
+			/* A directory's files are read one after the other, so its rounds mean nothing. */
+			if (record->header->type == RECORD_FINISHED_ROUND &&
+			    recording->files.count == 1)
+				order_end_round(&timeline->order, false);
+			return 1;
+		}
+		timeline->totals.out_of_order += record->time < timeline->last_time;
+		count_touched(timeline, record);
+		order_add(&timeline->order, record);
+	}
+	timeline->fault = found;
+	timeline->at_end = true;
+	timeline->totals.unknown_ids += recording->reader->unknown_ids;
+	order_end_round(&timeline->order, true);
+	return 0;
+}
+
+int timeline_next(struct timeline *timeline, const struct timeline_options *options,
+		  struct chunk *chunk, struct error *error)
+{
+	u64 full = timeline->delivered_bytes + CHUNK_BYTES;
+	int err = 0;
+
+	while (!err && (timeline->delivered_bytes < full || !chunk->steps.count)) {
+		const struct record *next = order_take(&timeline->order);
+		struct record record;
+
+		if (next) {
+			timeline->last_time = next->time;
+			err = deliver(timeline, options, chunk, next, error);
+		} else if (timeline->at_end) {
+			err = timeline->fault;
+			*error = timeline->fault_text;
+			break;
+		} else if (chunk->steps.count && reader_would_wait(timeline->recording->reader)) {
+			break;
+		} else if (read_until_due(timeline, options, &record)) {
+			err = deliver(timeline, options, chunk, &record, error);
+		}
+	}
+	chunk->first_sequence = timeline->sequence;
+	timeline->sequence += chunk->steps.count;
+	return err;
+}
+
+void timeline_release(struct chunk *chunk)
+{
+	vec_for_each(step, &chunk->steps)
+		record_release(&step->record);
+	chunk->steps.count = 0;
+}
+
+const struct timeline_totals *timeline_totals(const struct timeline *timeline)
+{
+	return &timeline->totals;
+}
+
+u64 timeline_progress(const struct timeline *timeline)
+{
+	return min(timeline->delivered_bytes, timeline->recording->reader->bytes_read);
+}
+
+size_t timeline_binary_count(const struct timeline *timeline)
+{
+	return timeline->machine.binaries.known.count;
+}
+
+const struct binary *timeline_binary(const struct timeline *timeline, size_t id)
+{
+	return binaries_at(&timeline->machine.binaries, id);
+}

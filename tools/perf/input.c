@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "input.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/io.h"
+#include "base/pool.h"
+#include "cli/command.h"
+#include "cli/output.h"
+
+#define DEFAULT_PATH "perf.data"
+/* Starting a thread costs more than reading this much. */
+#define BYTES_PER_THREAD (32 * KIB)
+
+#define OPTION_SETTINGS struct input_options
+
+static int parse_itrace(void *settings, const char *value, bool negated, struct error *error)
+{
+	struct input_options *options = settings;
+
+	options->ignore_aux_trace = true;
+	return negated ? 0 : hand_over(error, "the option --itrace");
+}
+
+const struct option_spec input_file_options[] = {
+	OPTION_STRING('i', "input", path, "FILE",
+		      "the recording, or - for standard input (default: perf.data)"),
+	OPTION_FLAG('f', "force", force, "read a file that another user owns"),
+	OPTION_END,
+};
+
+const struct option_spec input_symbol_options[] = {
+	OPTION_STRING(0, "symfs", symbols.symfs, "DIR", "look for binaries under this directory"),
+	OPTION_STRING('k', "vmlinux", symbols.vmlinux, "FILE", "the kernel's image"),
+	OPTION_FLAG(0, "ignore-vmlinux", symbols.ignore_vmlinux,
+		    "use no kernel image, even if one is found"),
+	OPTION_STRING(0, "kallsyms", symbols.kallsyms, "FILE", "the kernel's symbols"),
+	OPTION_FLAG(0, "no-demangle", symbols.no_demangle,
+		    "print C++ and Rust names as they are in the binary"),
+	OPTION_FLAG(0, "demangle-kernel", symbols.demangle_kernel,
+		    "demangle the kernel's names too"),
+	OPTION_FLAG(0, "full-source-path", symbols.full_source_path,
+		    "print source files with their directories"),
+	OPTION_FLAG(0, "no-inline", no_inline, "do not show inlined functions as frames"),
+	OPTION_END,
+};
+
+const struct option_spec input_itrace_options[] = {
+	OPTION_CALL_ATTACHED(0, "itrace", parse_itrace, "OPTIONS",
+			     "handed over; --no-itrace leaves AUX trace data out"),
+	OPTION_END,
+};
+
+/* Recordings and binaries are mapped, so one that shrinks makes a read fault. */
+static void report_shrunk_file(int signal_number)
+{
+	static const char text[] =
+		"perf: the recording, or a binary that it names, shrank or became unreadable while it was being read; run again once nothing writes to it\n";
+
+	write_all(STDERR_FILENO, text, sizeof(text) - 1);
+	_exit(EXIT_FAILURE);
+}
+
+static const char *default_path(void)
+{
+	struct stat status;
+
+	return !fstat(STDIN_FILENO, &status) && S_ISFIFO(status.st_mode) ? "-" : DEFAULT_PATH;
+}
+
+static int choose_threads(struct input *input, struct error *error)
+{
+	const char *setting = getenv("BRPERF_THREADS");
+	u64 bytes = input->recording->total_bytes;
+	unsigned long threads;
+	char *end;
+
+	if (!setting || !*setting) {
+		input->threads = min(pool_usable_cpus(),
+				     bytes ? bytes / BYTES_PER_THREAD + 1 : POOL_MAX_THREADS);
+		return 0;
+	}
+	threads = strtoul(setting, &end, 10);
+	if (*end || threads < 1 || threads > POOL_MAX_THREADS)
+		return error_set(error, EINVAL,
+				 "BRPERF_THREADS is '%s'; set it to a number from 1 to %d", setting,
+				 POOL_MAX_THREADS);
+	input->threads = threads;
+	return 0;
+}
+
+static int check_recording(const struct recording *recording, const struct input_options *options,
+			   struct error *error)
+{
+	uid_t owner = recording->status.st_uid;
+
+	if (!options->force && !recording->is_consumed && owner && owner != geteuid())
+		return error_set(
+			error, EPERM,
+			"%s is owned by neither you nor root; use -f to read it all the same",
+			recording->name);
+	if (!recording->has_aux_trace || options->ignore_aux_trace)
+		return 0;
+	if (recording->is_consumed)
+		return error_set(
+			error, ENOSYS,
+			"%s has AUX trace data, which brperf does not decode, and a pipe cannot be handed over once read; save it to a file, or use --no-itrace",
+			recording->name);
+	return hand_over(error,
+			 "a decoder for the AUX trace data in %s (--no-itrace reads the rest)",
+			 recording->name);
+}
+
+static int open_recording(struct input *input, const struct input_options *options,
+			  struct error *error)
+{
+	const char *path = options->path ?: default_path();
+	int err = recording_open(&input->recording, path, &stderr_warnings, error);
+
+	if (err == -ENOENT && !options->path)
+		return error_set(error, ENOENT,
+				 "there is no " DEFAULT_PATH
+				 " here; run 'perf record' first, or name a recording with -i");
+	return err ?: check_recording(input->recording, options, error);
+}
+
+static int open_symbols(struct input *input, const struct input_options *options,
+			struct error *error)
+{
+	struct symbols_options wanted = options->symbols;
+
+	wanted.warnings = stderr_warnings;
+	wanted.build_id_dir = wanted.build_id_dir ?: getenv("PERF_BUILDID_DIR");
+	wanted.kernel_release = recording_feature_string(input->recording, FEATURE_OSRELEASE);
+	return symbols_create(&wanted, &input->symbols, error);
+}
+
+int input_open(struct input *input, const struct input_options *options, struct error *error)
+{
+	int err;
+
+	*input = (struct input){};
+	signal(SIGBUS, report_shrunk_file);
+	err = open_recording(input, options, error);
+	err = err ?: choose_threads(input, error);
+	err = err ?: filter_create(&input->filter, &options->filter, input->recording, error);
+	err = err ?: open_symbols(input, options, error);
+	if (err) {
+		input_close(input);
+		return err;
+	}
+	input->timeline = timeline_create(input->recording);
+	input->resolvers = aligned_alloc(__alignof__(struct resolver),
+					 input->threads * sizeof(struct resolver));
+	if (!input->resolvers)
+		out_of_memory();
+	while (input->nr_resolvers < input->threads)
+		resolver_init(&input->resolvers[input->nr_resolvers++], input->symbols);
+	return 0;
+}
+
+void input_close(struct input *input)
+{
+	while (input->nr_resolvers)
+		resolver_deinit(&input->resolvers[--input->nr_resolvers]);
+	free(input->resolvers);
+	if (input->symbols)
+		symbols_destroy(input->symbols);
+	filter_destroy(input->filter);
+	timeline_destroy(input->timeline);
+	recording_close(input->recording);
+	*input = (struct input){};
+}
+
+static void warn_of_losses(const char *name, const struct timeline_totals *totals)
+{
+	/* Recorders report the same loss in both ways. */
+	u64 lost = max(totals->lost_records, totals->lost_samples);
+
+	if (lost)
+		warning(&stderr_warnings,
+			"%s: the recorder lost %" PRIu64 " records and kept %" PRIu64
+			" samples; record with a larger -m or a lower rate",
+			name, lost, totals->samples);
+	if (totals->unknown_ids)
+		warning(&stderr_warnings,
+			"%s: %" PRIu64
+			" samples belong to no event of the recording, and were left out",
+			name, totals->unknown_ids);
+	if (totals->out_of_order)
+		warning(&stderr_warnings,
+			"%s: %" PRIu64 " records were written too late to be put in time order",
+			name, totals->out_of_order);
+}
+
+int input_run(struct input *input, struct pipeline *pipeline, struct error *error)
+{
+	int err;
+
+	pipeline->recording = input->recording;
+	pipeline->timeline = input->timeline;
+	pipeline->threads = input->threads;
+	pipeline->progress = progress_update;
+	err = pipeline_run(pipeline, error);
+	progress_clear();
+	if (!err)
+		warn_of_losses(input->recording->name, timeline_totals(input->timeline));
+	return err;
+}
