@@ -134,6 +134,7 @@ static int open_symbols(struct input *input, const struct input_options *options
 	wanted.warnings = stderr_warnings;
 	wanted.build_id_dir = wanted.build_id_dir ?: getenv("PERF_BUILDID_DIR");
 	wanted.kernel_release = recording_feature_string(input->recording, FEATURE_OSRELEASE);
+	wanted.arch = input->recording->arch;
 	return symbols_create(&wanted, &input->symbols, error);
 }
 
