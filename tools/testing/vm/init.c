@@ -123,6 +123,8 @@ int main(void)
 	set_up();
 	save("/guest/status", text, snprintf(text, sizeof(text), "%d", run_command()));
 	save("/guest/kernel.log", text, klogctl(SYSLOG_ACTION_READ_ALL, text, sizeof(text)));
+	/* Keeps the kernel's farewell out of the command's output. */
+	save("/proc/sys/kernel/printk", "0", 1);
 	leave_results_in_memory();
 	stop();
 }

@@ -61,7 +61,7 @@ void branch_unit_create(ARMCPU *cpu)
 	add_property(cpu, "brbe-records-odd", &unit->odd_records, SAME_AS_EVEN_CPUS);
 	add_property(cpu, "br-retired", &unit->br_retired, 1);
 	add_property(cpu, "pc-write-retired", &unit->pc_write_retired, 1);
-	add_property(cpu, "pmu-irq-skid", &unit->irq_skid, 5);
+	add_property(cpu, "pmu-irq-skid", &unit->irq_skid, 3);
 	add_property(cpu, "idle-power-down", &unit->power_down, 0);
 }
 
