@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # The drivers as a series for Linux 6.12.
 
-.PHONY: kernel-apply kernel-series
+.PHONY: kernel-apply kernel-series lint-drivers
 
 kernel-apply:
 	$(if $(KDIR),,$(error usage: make kernel-apply KDIR=LINUX-6.12-TREE))
@@ -10,3 +10,6 @@ kernel-apply:
 kernel-series:
 	$(Q)rm -f $(O)/series/*.patch
 	$(Q)tools/series/series.py export $(O)/series
+
+lint-drivers:
+	$(Q)tools/series/lint-drivers.sh

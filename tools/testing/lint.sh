@@ -24,7 +24,7 @@ check() {
 }
 
 # What is built inside Linux or QEMU follows that tree's rules, and needs its headers.
-foreign='^(drivers|include/uapi|tools/testing/qemu)/'
+foreign='^(drivers|include|tools/testing/qemu)/'
 none='^$'
 
 check '\.[ch]$' "$foreign" 100 clang-format "${format[@]}"

@@ -16,6 +16,7 @@ x86_64) image=arch/x86/boot/bzImage compiler=() ;;
 *) die "usage: $0 arm64|x86_64 [MAKE-ARGUMENT...]" ;;
 esac
 shift
+fragments=("$here/config/common.config" "$here/config/$arch.config")
 
 kernel_make() {
 	env -i PATH=/usr/bin:/bin make -s -j"$(nproc)" -C "$dir/source" O="$dir/build" ARCH="$arch" \
@@ -24,14 +25,13 @@ kernel_make() {
 
 # Kconfig drops an option whose dependencies are unmet without a word, so the result is checked.
 configure() {
-	local ours=("$here/config/common.config" "$here/config/$arch.config") key lost
+	local key lost
 
-	cat "$linux"/kernel/configs/tiny{-base,}.config "${ours[@]}" >"$dir/wanted.config"
 	key=$(cat "$dir/wanted.config" "$here"/../../../drivers/perf/patches/* | cache_key)
 	[ "$(cat "$dir/configured" 2>/dev/null)" != "$key" ] || return 0
 	rm -f "$dir/configured"
 	logged "$dir/configure.log" kernel_make KCONFIG_ALLCONFIG="$dir/wanted.config" allnoconfig
-	if lost=$(grep -h ^CONFIG_ "${ours[@]}" | grep -vxFf "$dir/build/.config"); then
+	if lost=$(grep -h ^CONFIG_ "${fragments[@]}" | grep -vxFf "$dir/build/.config"); then
 		die "Kconfig did not accept: $lost"
 	fi
 	echo "$key" >"$dir/configured"
@@ -44,19 +44,23 @@ lock_cache_entry "kernel-$arch"
 link_tree_once "$linux" "$dir/source"
 mkdir -p "$dir/build"
 "$here/../../series/series.py" sync "$linux" "$dir/source" "$dir/synced"
-configure
+cat "$linux"/kernel/configs/tiny{-base,}.config "${fragments[@]}" >"$dir/wanted.config"
 
 if [ $# -gt 0 ]; then
+	configure
 	kernel_make "$@"
 	exit
 fi
 
-# Even with nothing to do, the kernel's make takes seconds.
-state=$(cd "$dir/source" && xargs cat "$dir/configured" <"$dir/synced" | cache_key)
-if [ "$(cat "$dir/built" 2>/dev/null)" != "$state" ] || [ ! -e "$dir/build/$image" ]; then
+# Tests go back and forth between a few variants, so the latest images are kept, by content.
+kept=$dir/images/$(cd "$dir/source" && xargs cat "$dir/wanted.config" <"$dir/synced" | cache_key)
+if [ ! -e "$kept" ]; then
 	[ -e "$dir/build/$image" ] || say "building Linux for $arch in $dir (once, several minutes)"
-	rm -f "$dir/built"
+	configure
 	logged "$dir/build.log" kernel_make "$(basename $image)"
-	echo "$state" >"$dir/built"
+	mkdir -p "$dir/images"
+	replace_if_different "$kept" <"$dir/build/$image"
 fi
-echo "$dir/build/$image"
+touch "$kept"
+find "$dir/images" -type f -printf '%T@ %p\n' | sort -rn | sed '1,16d; s/^[^ ]* //' | xargs -rd '\n' rm
+echo "$kept"
