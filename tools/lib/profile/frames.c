@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/frames.h"
 
+#include "profile/unwound.h"
+
 struct collector {
 	frame_vec *frames;
 	struct resolver *resolver;
@@ -59,6 +61,7 @@ void frames_collect(frame_vec *frames, struct resolver *resolver, const struct t
 			return;
 		}
 	}
+	unwound_collect(frames, resolver, task->space, sample, options);
 	if (end == sample->nr_callchain || !sample->nr_branches)
 		return;
 	collector.cpumode = PERF_RECORD_MISC_USER;

@@ -24,7 +24,7 @@ struct frame_options {
 
 /*
  * Appends the frames of @sample, which has a call chain: the kernel's list, then
- * for --call-graph lbr the calls in its branch stack.
+ * for --call-graph dwarf its unwound stack, or for lbr the calls in its branch stack.
  */
 void frames_collect(frame_vec *frames, struct resolver *resolver, const struct task *task,
 		    const struct sample *sample, const struct frame_options *options);

@@ -3,6 +3,7 @@
 
 #include "base/alloc.h"
 #include "base/table.h"
+#include "profile/unwound.h"
 
 #define RECENT_ENTRIES 4096
 #define KERNEL_HALF BIT(63)
@@ -20,7 +21,8 @@ void resolver_init(struct resolver *resolver, struct symbols *symbols)
 void resolver_deinit(struct resolver *resolver)
 {
 	free(resolver->recent);
-	resolver->recent = NULL;
+	unwound_cache_destroy(resolver->unwound);
+	*resolver = (struct resolver){};
 }
 
 void resolve(struct resolver *resolver, const struct address_space *space, unsigned int cpumode,

@@ -17,6 +17,7 @@ struct location {
 struct resolver {
 	struct symbols *symbols;
 	struct resolved *recent;
+	struct unwound_cache *unwound;
 } __attribute__((aligned(64)));
 
 void resolver_init(struct resolver *resolver, struct symbols *symbols);

@@ -61,10 +61,7 @@ static struct image *image_create(const struct symbols_options *options,
 
 	image->binary = binary;
 	image->options = options;
-	image->names = (struct dso_names){ binary->path, binary->name, binary->path };
-	/* perf knows a module by its path only if the table of build-ids lists it. */
-	if (binary->kind == BINARY_MODULE && !binary->build_id.size)
-		image->names.name = binary->name;
+	image->names = (struct dso_names){ binary->label, binary->name, binary->path };
 	image->symbols.demangle = in_kernel ? options->demangle_kernel : !options->no_demangle;
 	pthread_mutex_init(&image->lock, NULL);
 	return image;

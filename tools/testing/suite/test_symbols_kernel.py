@@ -1,0 +1,238 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Symbols of the kernel, its modules and generated code: vmlinux, kallsyms and JIT maps."""
+import gzip
+import lzma
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from addresses import LINES, assert_as_reference, build, listing, names, record_addresses
+from harness import perf
+from synth import Mmap
+
+TEXT = 0xffff_ffff_8100_0000
+MODULE = 0xffff_ffff_c000_0000
+SLIDE = 0x1e00_0000
+KERNEL_ID = bytes(range(1, 21))
+KERNEL = "[kernel.kallsyms]"
+
+KALLSYMS = f"""\
+0000000000000000 A fixed_percpu_data
+{TEXT:x} T startup_64
+{TEXT:x} T _stext
+{TEXT:x} T _text
+{TEXT + 0x40:x} t local_function
+{TEXT + 0x80:x} W weak_function
+{TEXT + 0xa0:x} r not_code
+{TEXT + 0xc0:x} t $x
+{TEXT + 0x100:x} T __x64_sys_read
+{TEXT + 0x100:x} t __do_sys_read
+{TEXT + 0x140:x} D some_data
+{TEXT + 0x200:x} T _etext
+{MODULE + 0x40:x} t second\t[my_driver]
+{MODULE:x} T first\t[my_driver]
+{MODULE + 0x4000:x} t elsewhere\t[other]
+"""
+
+
+def kernel_mapping(start, length):
+    return Mmap(-1, start, length, KERNEL + "_text", start, version=1)
+
+
+def record_kernel(folder, slide=0, **header):
+    mappings = [kernel_mapping(TEXT + slide, 0x200),
+                Mmap(-1, MODULE, 0x3000, "/nonexistent/my-driver.ko", version=1)]
+    addresses = [*range(TEXT + slide, TEXT + slide + 0x200, 0x18),
+                 *range(MODULE, MODULE + 0x80, 0x18), MODULE + 0x1fff, MODULE + 0x2000]
+    return record_addresses(folder / "perf.data", mappings, addresses, **header)
+
+
+@pytest.fixture
+def kallsyms(tmp_path):
+    (tmp_path / "symbols.txt").write_text(KALLSYMS)
+    return tmp_path / "symbols.txt"
+
+
+@pytest.mark.parametrize("slide", [0, SLIDE])
+def test_kallsyms(slide, kallsyms, tmp_path):
+    recording = record_kernel(tmp_path, slide)
+    # perf finds no symbol for its first address in a module whose file is missing.
+    text = listing(recording, "--kallsyms", kallsyms, fields=LINES).stdout
+    assert "__do_sys_read+0x8 ([kernel.kallsyms])" in text and "first+0x0 ([my_driver])" in text
+    assert_as_reference(recording, "--kallsyms", kallsyms, fields=LINES)
+
+
+@pytest.mark.parametrize("member", ["{id}/kallsyms", "{id}"])
+def test_kallsyms_from_the_build_id_cache(member, tmp_path):
+    recording = record_kernel(tmp_path, build_ids={KERNEL: KERNEL_ID})
+    found, warnings = names(recording, env={"HOME": tmp_path})
+    assert set(found) == {"[unknown]"}
+    assert warnings.count(KERNEL_ID.hex()) == 1
+
+    cached = tmp_path / ".debug" / KERNEL / member.format(id=KERNEL_ID.hex())
+    cached.parent.mkdir(parents=True)
+    cached.write_text(KALLSYMS)
+    found, warnings = names(recording, env={"HOME": tmp_path})
+    assert found[3] == "local_function+0x8" and "second+0x8" in found and warnings == ""
+
+
+@pytest.mark.parametrize("text,message", [
+    (re.sub(r"(?m)^\w+", "0" * 16, KALLSYMS), "kptr_restrict"),
+    (KALLSYMS.replace(" _text", " other"), "lacks _text"),
+    ("", "lists no symbols"),
+    ("Permission denied\n", "line 1 is not"),
+], ids=["hidden", "no-reference", "empty", "not-kallsyms"])
+def test_useless_kallsyms_is_explained(text, message, kallsyms, tmp_path):
+    kallsyms.write_text(text)
+    found, warnings = names(record_kernel(tmp_path), "--kallsyms", kallsyms)
+    assert set(found) == {"[unknown]"} and message in warnings
+
+
+@pytest.mark.parametrize("option", ["--kallsyms", "--vmlinux"])
+def test_a_named_file_must_be_readable(option, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    for name in "missing", "fifo":
+        result = perf("script", "-i", record_kernel(tmp_path), option, tmp_path / name,
+                      check=False, timeout=60)
+        assert result.returncode and option in result.stderr and name in result.stderr
+
+
+def test_the_running_kernel(tmp_path):
+    rows = re.findall(r"(?m)^(\w+) [tT] (\S+)$", Path("/proc/kallsyms").read_text())
+    starts = {name: int(address, 16) for address, name in rows}
+    if not starts.get("_text") or "_etext" not in starts:
+        pytest.skip("this user cannot read the kernel's addresses")
+    start, end = starts["_text"], starts["_etext"]
+    recording = record_addresses(tmp_path / "perf.data", [kernel_mapping(start, end - start)],
+                                 range(start, end, 4099))
+    assert "[unknown]" not in assert_as_reference(recording, fields="ip,sym,symoff")
+    assert "may be wrong" in names(recording)[1]
+
+
+KERNEL_SOURCE = """
+volatile int counter;
+static inline __attribute__((always_inline)) void bump(void) { counter++; }
+void first(void) { bump(); }
+void second(int n)
+{
+    while (n--)
+        bump();
+}
+__attribute__((section(".init.text"))) void setup(void) { bump(); }
+"""
+FREESTANDING = ("gcc", "-O", "-gdwarf-4", "-nostdlib", "-Wl,--build-id")
+
+
+@pytest.fixture
+def vmlinux(tmp_path):
+    (tmp_path / "layout").write_text(f"""SECTIONS {{
+        . = {TEXT:#x}; .text : {{ _text = .; *(.text) }} .init.text : {{ *(.init.text) }}
+        .notes : {{ *(.note.*) }} }}""")
+    return build(tmp_path, KERNEL_SOURCE, *FREESTANDING, "-fPIE", "-static", "-Wl,-Tlayout,-efirst",
+                 "-Wl,--no-warn-rwx-segments", name="vmlinux")
+
+
+def record_vmlinux(folder, vmlinux, slide, build_id):
+    end = vmlinux.functions["setup"].end
+    return record_addresses(folder / "perf.data", [kernel_mapping(TEXT + slide, end - TEXT)],
+                            range(TEXT + slide, end + slide), build_ids={KERNEL: build_id})
+
+
+@pytest.mark.parametrize("slide", [0, SLIDE])
+def test_vmlinux(slide, vmlinux, tmp_path):
+    recording = record_vmlinux(tmp_path, vmlinux, slide, vmlinux.build_id)
+    text = assert_as_reference(recording, "--vmlinux", vmlinux.path, fields=LINES)
+    assert "setup+0x1 ([kernel.kallsyms].init.text)" in text and "source.c:7" in text
+    assert assert_as_reference(recording, fields=LINES, cwd=tmp_path) == text
+
+
+def test_vmlinux_of_another_kernel_is_refused(vmlinux, tmp_path):
+    found, warnings = names(record_vmlinux(tmp_path, vmlinux, 0, KERNEL_ID), "--vmlinux",
+                            vmlinux.path)
+    assert set(found) == {"[unknown]"}
+    assert KERNEL_ID.hex() in warnings and vmlinux.build_id.hex() in warnings
+
+
+@pytest.mark.parametrize("suffix,pack", [("", bytes), (".gz", gzip.compress),
+                                         (".xz", lzma.compress)])
+def test_module_file(suffix, pack, kallsyms, tmp_path):
+    module = build(tmp_path, KERNEL_SOURCE, *FREESTANDING, "-r", name="plain")
+    path = tmp_path / f"disk-driver.ko{suffix}"
+    path.write_bytes(pack(module.path.read_bytes()))
+    recording = record_addresses(
+        tmp_path / "perf.data",
+        [kernel_mapping(TEXT, 0x200), Mmap(-1, MODULE, 0x1000, str(path), version=1)],
+        range(MODULE, MODULE + module.functions["second"].end))
+    assert "second+0x1 ([disk_driver])" in assert_as_reference(recording, "--kallsyms", kallsyms)
+    assert "source.c:7" in listing(recording, "--kallsyms", kallsyms, fields=LINES).stdout
+    if not suffix:
+        assert_as_reference(recording, "--kallsyms", kallsyms, fields=LINES)
+
+
+CODE = 0x7f00_0000_a000
+JIT_MAP = f"""\
+{CODE:x} 20 LazyCompile:*render /srv/my app/view.js:12
+{CODE + 0x40:x} 1a Ljava/lang/String;::hashCode
+{CODE + 0x20:x} 10 _ZN3not9demangledEv
+"""
+
+
+@pytest.fixture
+def jit(tmp_path):
+    """The path of a map, and a recording that uses it. No process has this pid."""
+    pid = 5_000_000 + os.getpid()
+    path = Path(f"/tmp/perf-{pid}.map")
+    yield path, record_addresses(tmp_path / "perf.data", [Mmap(pid, CODE, 0x1000, "//anon")],
+                                 range(CODE, CODE + 0x60, 8), pid=pid)
+    path.unlink(missing_ok=True)
+
+
+def test_jit_map(jit):
+    path, recording = jit
+    assert names(recording) == (["[unknown]"] * 12, "")
+    path.write_text(JIT_MAP)
+    assert "my app/view.js:12+0x8" in assert_as_reference(recording, fields=LINES)
+
+
+def test_the_newest_code_at_an_address_wins(jit):
+    path, recording = jit
+    path.write_text(f"{CODE:x} 20 older\n{CODE:x} 10 f\nnonsense\n")
+    found, warnings = names(recording)
+    assert found[:2] == ["f+0x0", "f+0x8"] and "line 3" in warnings
+
+
+def test_a_jit_map_that_is_a_fifo(jit):
+    path, recording = jit
+    os.mkfifo(path)
+    assert "not a regular file" in names(recording, timeout=60)[1]
+
+
+def numbers(change):
+    return lambda text: re.sub(r"(?m)^\w+( [0-9a-f]{2}(?= ))?",
+                               lambda found: " ".join(map(change, found[0].split())), text).encode()
+
+
+AS_SAVED = {
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "blank-lines": lambda text: f"\n{text}".replace("\n", "\n \n").encode(),
+    "no-final-newline": lambda text: text.rstrip().encode(),
+    "padded": lambda text: re.sub(r"(?m)^(\w+) (\w+) (.*)", "  \\1\t\\2   \\3 ", text).encode(),
+    "tabs-expanded": lambda text: text.expandtabs().encode(),
+    "0x": numbers(lambda number: "0x" + number),
+    "upper-case": numbers(lambda number: "0X" + number.upper()),
+}
+
+
+@pytest.mark.parametrize("form", AS_SAVED)
+def test_text_as_people_save_it(form, jit, kallsyms, tmp_path_factory):
+    kernel = (record_kernel(tmp_path_factory.mktemp("kernel")), "--kallsyms", kallsyms)
+    for path, text, arguments in (jit[0], JIT_MAP, jit[1:]), (kallsyms, KALLSYMS, kernel):
+        path.write_text(text)
+        clean = names(*arguments)
+        path.write_bytes(AS_SAVED[form](text))
+        assert names(*arguments) == clean and len(set(clean[0])) > 5
