@@ -54,3 +54,8 @@ const char *strset_add(struct strset *set, const char *text, size_t length)
 	entry->text = arena_copy(&set->arena, text, length);
 	return entry->text;
 }
+
+const char *strset_at(const struct strset *set, size_t index)
+{
+	return ((const struct strset_entry *)table_at(&set->table, index))->text;
+}

@@ -17,5 +17,7 @@ void strset_deinit(struct strset *set);
 const char *strset_add(struct strset *set, const char *text, size_t length);
 /* Returns that copy, or NULL where there is none. */
 const char *strset_find(const struct strset *set, const char *text, size_t length);
+/* The strings in the order that they came; there are set->table.count. */
+const char *strset_at(const struct strset *set, size_t index);
 
 #endif

@@ -30,8 +30,7 @@ static bool enter_context(struct collector *collector, u64 marker)
 	return true;
 }
 
-/* With --call-graph lbr, the branch stack replaces the chain from this index on. */
-static size_t start_of_lbr_part(const struct sample *sample, unsigned int max_stack)
+size_t frames_lbr_start(const struct sample *sample, unsigned int max_stack)
 {
 	if (!sample->branches ||
 	    !(sample->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK))
@@ -47,7 +46,7 @@ void frames_collect(frame_vec *frames, struct resolver *resolver, const struct t
 		    const struct sample *sample, const struct frame_options *options)
 {
 	struct collector collector = { frames, resolver, task->space, PERF_RECORD_MISC_USER };
-	size_t first = frames->count, end = start_of_lbr_part(sample, options->max_stack);
+	size_t first = frames->count, end = frames_lbr_start(sample, options->max_stack);
 
 	for (size_t i = 0; i < end && frames->count - first < options->max_stack; i++) {
 		u64 ip = sample->callchain[i];

@@ -29,4 +29,7 @@ struct frame_options {
 void frames_collect(frame_vec *frames, struct resolver *resolver, const struct task *task,
 		    const struct sample *sample, const struct frame_options *options);
 
+/* With --call-graph lbr, where the branch stack replaces the chain; else the chain's length. */
+size_t frames_lbr_start(const struct sample *sample, unsigned int max_stack);
+
 #endif

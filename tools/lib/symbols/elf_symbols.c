@@ -24,6 +24,7 @@ static void describe_symbol(const void *source, u32 item, struct alias *alias)
 	*alias = (struct alias){
 		.name = elf_symbol_name(list, &symbol),
 		.binding = GELF_ST_BIND(symbol.st_info),
+		.is_data = GELF_ST_TYPE(symbol.st_info) == STT_OBJECT,
 		.is_dynamic = is_dynamic,
 	};
 }

@@ -35,6 +35,7 @@ struct symbol {
 	u32 name_length;
 	u8 binding; /* STB_* */
 	bool inlined; /* stands for inlined code, and has the extent of the function around it */
+	bool is_data;
 };
 
 struct dso_names {

@@ -55,8 +55,8 @@ static struct symbol_object *object_create(const struct symtab *table, const str
 	}
 	object = xmalloc(sizeof(*object) + name.length + 1);
 	memcpy(object->name, outbuf_string(&name), name.length + 1);
-	object->symbol =
-		(struct symbol){ start, end, object->name, name.length, alias->binding, false };
+	object->symbol = (struct symbol){ start,	  end,	 object->name,	name.length,
+					  alias->binding, false, alias->is_data };
 	object->raw_name = alias->name;
 	atomic_init(&object->next_inlined, NULL);
 	outbuf_deinit(&name);

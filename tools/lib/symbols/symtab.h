@@ -15,6 +15,7 @@
 struct alias {
 	const char *name; /* as it is in the file */
 	u8 binding; /* STB_* */
+	bool is_data;
 	bool is_dynamic; /* from .dynsym; these are added last */
 	bool is_plt; /* shown as "NAME@plt" */
 };

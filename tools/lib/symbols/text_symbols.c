@@ -134,6 +134,7 @@ static void describe_kernel_symbol(const void *text, u32 item, struct alias *ali
 		.binding = *type == 'W' ? STB_WEAK :
 			   *type < 'a'	? STB_GLOBAL :
 					  STB_LOCAL,
+		.is_data = !strchr("TtWw", *type),
 	};
 }
 

@@ -1,0 +1,284 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/chain.h"
+
+#define MAX_CACHED_ENDS BIT(18)
+#define MAX_INLINE_DEPTH 64
+
+struct history_branch {
+	struct branch branch;
+	u32 loops, loop_cycles;
+};
+
+struct branch_end_key {
+	const struct address_space *space;
+	u64 ip;
+};
+
+/* Its sites, innermost first, are a run of end_sites. Hidden ones have none. */
+struct branch_end {
+	struct branch_end_key key;
+	u32 first, count;
+};
+
+void chain_builder_init(struct chain_builder *builder, const struct chain_options *options,
+			struct resolver *resolver, struct table *sites)
+{
+	*builder =
+		(struct chain_builder){ .options = options, .resolver = resolver, .sites = sites };
+	table_init(&builder->branch_ends, sizeof(struct branch_end_key), sizeof(struct branch_end));
+	stitcher_init(&builder->stitcher, options->stitch_depth);
+}
+
+void chain_builder_deinit(struct chain_builder *builder)
+{
+	vec_free(&builder->links);
+	table_deinit(&builder->branch_ends);
+	vec_free(&builder->end_sites);
+	vec_free(&builder->history);
+	vec_free(&builder->addresses);
+	vec_free(&builder->frames);
+	stitcher_deinit(&builder->stitcher);
+}
+
+static u32 add_site(struct chain_builder *builder, const struct location *location,
+		    const struct source_line *source)
+{
+	struct site site = site_of(location, SITE_FRAME);
+
+	site.inline_file = source->file;
+	site.inline_line = source->line;
+	return sites_add(builder->sites, &site);
+}
+
+static __cold void resolve_branch_end(struct chain_builder *builder, struct branch_end *end)
+{
+	struct inline_frame frames[MAX_INLINE_DEPTH];
+	struct location location;
+	size_t count = 0;
+
+	resolve_branch(builder->resolver, end->key.space, PERF_RECORD_MISC_USER, end->key.ip,
+		       &location);
+	if (builder->options->hide_unresolved && !location.place.symbol)
+		return;
+	if (builder->options->branch_inlines && location.place.symbol)
+		count = symbols_inline_frames(&location.place, frames, ARRAY_SIZE(frames));
+	if (!count)
+		frames[count++] = (struct inline_frame){ .symbol = location.place.symbol };
+
+	end->first = builder->end_sites.count;
+	end->count = count;
+	for (size_t i = 0; i < count; i++) {
+		location.place.symbol = frames[i].symbol;
+		vec_push(&builder->end_sites, add_site(builder, &location, &frames[i].source));
+	}
+}
+
+static __always_inline void add_branch_end(struct chain_builder *builder,
+					   const struct address_space *space, u64 ip,
+					   struct chain_link link)
+{
+	struct branch_end_key key = { space, ip };
+	bool created;
+	struct branch_end *end = table_insert(&builder->branch_ends, &key, &created);
+
+	if (unlikely(created))
+		resolve_branch_end(builder, end);
+	for (u32 i = 0; i < end->count; i++) {
+		u32 depth = builder->options->caller_first ? end->count - 1 - i : i;
+		struct chain_link next = depth ? (struct chain_link){ .kind = LINK_INLINER } : link;
+
+		next.site = builder->end_sites.items[end->first + depth];
+		vec_push(&builder->links, next);
+	}
+}
+
+/* How many of the branches from @at on repeat those from @earlier: one whole turn, or none. */
+static size_t repeat_length(const struct history_branch *history, size_t count, size_t earlier,
+			    size_t at)
+{
+	size_t length = min(at - earlier, count - at);
+
+	for (size_t i = 0; i < length; i++) {
+		if (history[earlier + i].branch.from != history[at + i].branch.from)
+			return 0;
+	}
+	return length;
+}
+
+/*
+ * Drops turns of a loop, and notes each on the branch after it. Which turns are found depends on
+ * the hash, on its size and on colliding addresses being ignored, so these must be perf's.
+ */
+static size_t fold_loops(struct history_branch *history, size_t count)
+{
+	u16 seen_at[127] = {}; /* plus 1 */
+
+	for (size_t at = 0; at < count; at++) {
+		u64 hash = history[at].branch.from * 0x61c8864680b583eb >> 57;
+		u16 *seen = &seen_at[hash % ARRAY_SIZE(seen_at)];
+		u32 cycles = 0;
+		size_t length;
+
+		if (!*seen) {
+			*seen = at + 1;
+			continue;
+		}
+		length = repeat_length(history, count, *seen - 1, at);
+		count -= length;
+		if (!length || at == count)
+			continue;
+		for (size_t i = 0; i < length; i++)
+			cycles += PERF_BRANCH_GET(CYCLES, history[at + i].branch.flags);
+		memmove(history + at, history + at + length, (count - at) * sizeof(*history));
+		history[at].loops++;
+		history[at].loop_cycles = cycles;
+	}
+	return count;
+}
+
+static struct chain_link source_link(u64 flags, u32 loops, u32 loop_cycles)
+{
+	return (struct chain_link){
+		.kind = LINK_SOURCE,
+		.cycles = PERF_BRANCH_GET(CYCLES, flags),
+		.loops = loops,
+		.loop_cycles = min(loop_cycles, BIT(24) - 1),
+	};
+}
+
+static struct chain_link target_link(const struct branch *branch)
+{
+	unsigned int class = branch_class(branch->flags);
+
+	/* With no source to speak for it, a target stands in for one. */
+	if (!branch->from)
+		return source_link(branch->flags, 0, 0);
+	return (struct chain_link){
+		.kind = LINK_TARGET,
+		.class = class,
+		.traits = branch_traits(branch->from, branch->to, class),
+		.predicted = PERF_BRANCH_GET(PREDICTED, branch->flags),
+		.aborted = PERF_BRANCH_GET(ABORT, branch->flags),
+	};
+}
+
+/* Returns the number of branches that are left once loops are folded. */
+static size_t add_history(struct chain_builder *builder, const struct address_space *space,
+			  const struct sample *sample)
+{
+	size_t count = min(sample->nr_branches, builder->options->max_stack);
+	struct history_branch *history;
+
+	if (builder->branch_ends.count > MAX_CACHED_ENDS) {
+		table_clear(&builder->branch_ends);
+		builder->end_sites.count = 0;
+	}
+	vec_reserve(&builder->history, count);
+	history = builder->history.items;
+	for (size_t i = 0; i < count; i++) {
+		size_t age = builder->options->caller_first ? sample->nr_branches - 1 - i : i;
+
+		history[i] = (struct history_branch){ .branch = sample->branches[age] };
+	}
+
+	count = fold_loops(history, count);
+	for (size_t i = 0; i < count; i++) {
+		const struct branch *branch = &history[i].branch;
+
+		add_branch_end(builder, space, branch->to, target_link(branch));
+		add_branch_end(
+			builder, space, branch->from,
+			source_link(branch->flags, history[i].loops, history[i].loop_cycles));
+	}
+	return count;
+}
+
+static bool is_context(u64 address)
+{
+	return address >= PERF_CONTEXT_MAX;
+}
+
+/* The number of leading call-chain entries that the youngest branches already tell of. */
+static size_t calls_in_history(const struct sample *sample, size_t nr_branches)
+{
+	const u64 longest_call = 8;
+	size_t covered = 0;
+
+	for (size_t i = 0; i < nr_branches && covered < sample->nr_callchain; i++) {
+		u64 next = sample->callchain[covered], from = sample->branches[i].from;
+
+		covered += is_context(next) || (from < next && from >= next - longest_call);
+	}
+	return covered;
+}
+
+/*
+ * Cuts @sample's call chain down to what perf reads of it: from whichever end the tree starts at,
+ * and shorter by one entry for each branch of the history.
+ */
+static void trim_calls(struct chain_builder *builder, struct sample *sample, size_t history_length)
+{
+	const struct chain_options *options = builder->options;
+	size_t first = 0, end = sample->nr_callchain, dropped = min(history_length, end), context;
+
+	if (options->caller_first) {
+		first = end;
+		for (size_t taken = 0; first > dropped && taken < options->max_stack;)
+			taken += !is_context(sample->callchain[--first]);
+	} else if (history_length) {
+		end -= dropped;
+		first = calls_in_history(sample, min(sample->nr_branches, options->max_stack));
+	}
+
+	builder->addresses.count = 0;
+	for (context = first; context && !is_context(sample->callchain[context - 1]);)
+		context--;
+	if (context)
+		vec_push(&builder->addresses, sample->callchain[context - 1]);
+	for (size_t i = first; i < end; i++)
+		vec_push(&builder->addresses, sample->callchain[i]);
+	sample->callchain = builder->addresses.items;
+	sample->nr_callchain = builder->addresses.count;
+}
+
+static void add_calls(struct chain_builder *builder, const struct task *task,
+		      const struct sample *sample)
+{
+	const struct chain_options *options = builder->options;
+	struct frame_options wanted = { options->max_stack, options->unwound_inlines };
+	frame_vec *frames = &builder->frames;
+
+	frames->count = 0;
+	frames_collect(frames, builder->resolver, task, sample, &wanted);
+	for (size_t i = 0; i < frames->count; i++) {
+		const struct frame *frame =
+			&frames->items[options->caller_first ? frames->count - 1 - i : i];
+
+		if (options->hide_unresolved && !frame->location.place.symbol)
+			continue;
+		vec_add(&builder->links)->site =
+			add_site(builder, &frame->location, &frame->source);
+	}
+}
+
+void chain_build(struct chain_builder *builder, const struct task *task,
+		 const struct sample *sample)
+{
+	const struct chain_options *options = builder->options;
+	bool lbr_calls = frames_lbr_start(sample, options->max_stack) < sample->nr_callchain;
+	size_t history_length = 0;
+	struct sample calls;
+
+	builder->links.count = 0;
+	if (options->branches && !lbr_calls)
+		history_length = add_history(builder, task->space, sample);
+	if (!event_has(sample->event, PERF_SAMPLE_CALLCHAIN))
+		return;
+
+	calls = *sample;
+	if (!lbr_calls)
+		trim_calls(builder, &calls, history_length);
+	else if (options->stitch_depth && calls.has_hw_idx)
+		stitch_calls(&builder->stitcher, task->thread, &calls);
+	add_calls(builder, task, &calls);
+}

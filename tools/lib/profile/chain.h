@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The path that a sample adds to a call tree: its branch history, its calls, or both. */
+#ifndef BRPERF_PROFILE_CHAIN_H
+#define BRPERF_PROFILE_CHAIN_H
+
+#include "profile/branch_stats.h"
+#include "profile/frames.h"
+#include "profile/site.h"
+#include "profile/stitch.h"
+
+struct chain_options {
+	unsigned int max_stack;
+	bool caller_first;
+	bool branches; /* the branch stack comes before the calls */
+	bool branch_inlines; /* each end of a branch is followed by the code it was inlined into */
+	bool unwound_inlines;
+	bool hide_unresolved;
+	unsigned int stitch_depth; /* the number of LBR registers, or 0 not to stitch */
+};
+
+enum link_kind {
+	LINK_CALL,
+	LINK_SOURCE, /* of a branch */
+	LINK_TARGET,
+	LINK_INLINER, /* holds the inlined code of a source or target */
+};
+
+/* Has no padding, so chains can be compared as bytes. */
+struct chain_link {
+	u32 site;
+	u32 kind : 2;
+
+	/* For a target. */
+	u32 class : 5;
+	u32 traits : NR_BRANCH_TRAITS;
+	u32 predicted : 1;
+	u32 aborted : 4;
+
+	/* For a source. */
+	u32 cycles : 16;
+	u32 loops : 8; /* repeats that were folded into it */
+	u32 loop_cycles : 24; /* of one such repeat */
+};
+
+struct history_branch;
+
+/* For one thread. */
+struct chain_builder {
+	VEC(struct chain_link) links; /* the result */
+
+	const struct chain_options *options;
+	struct resolver *resolver;
+	struct table *sites;
+	struct table branch_ends;
+	VEC(u32) end_sites;
+	VEC(struct history_branch) history;
+	VEC(u64) addresses;
+	frame_vec frames;
+	struct stitcher stitcher;
+};
+
+void chain_builder_init(struct chain_builder *builder, const struct chain_options *options,
+			struct resolver *resolver, struct table *sites);
+void chain_builder_deinit(struct chain_builder *builder);
+
+void chain_build(struct chain_builder *builder, const struct task *task,
+		 const struct sample *sample);
+
+#endif

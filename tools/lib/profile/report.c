@@ -1,0 +1,184 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/report.h"
+
+#include "profile/rows.h"
+
+bool report_is_serial(const struct report_options *options)
+{
+	return options->chain.stitch_depth || (options->columns.present & COLUMN_BIT(TRACE));
+}
+
+static bool has_groups(const struct recording *recording)
+{
+	vec_for_each(event, &recording->events) {
+		if ((*event)->nr_members > 1)
+			return true;
+	}
+	return false;
+}
+
+static void seat_events(struct report *report)
+{
+	const struct recording *recording = report->recording;
+	enum grouping grouping = report->options->grouping;
+	bool forced = grouping == GROUP_ALL && !has_groups(recording);
+
+	report->seats = xcalloc(recording->events.count, sizeof(*report->seats));
+	for (size_t i = 0; i < recording->events.count; i++) {
+		const struct event *event = recording->events.items[i];
+		size_t leader = forced ? 0 : grouping == GROUP_NONE ? i : event->leader->index;
+		struct seat *seat = &report->seats[i];
+		struct histogram *histogram;
+
+		if (leader < i) {
+			seat->histogram = report->seats[leader].histogram;
+		} else {
+			seat->histogram = report->histograms.count;
+			vec_add(&report->histograms)->forced = forced;
+		}
+		histogram = &report->histograms.items[seat->histogram];
+		seat->member = histogram->members.count;
+		vec_add(&histogram->members)->event = event;
+	}
+}
+
+struct report *report_create(const struct report_options *options,
+			     const struct recording *recording, const struct filter *filter,
+			     struct resolver *resolvers, unsigned int threads)
+{
+	struct report *report = xnew(struct report);
+
+	report->options = options;
+	report->recording = recording;
+	report->symbols = resolvers->symbols;
+	report->threads = threads;
+	report->arenas = xcalloc(threads, sizeof(*report->arenas));
+	report->tallies = xcalloc(threads, sizeof(*report->tallies));
+	for (unsigned int i = 0; i < threads; i++)
+		tally_init(&report->tallies[i], options, filter, &resolvers[i]);
+	return report;
+}
+
+void report_destroy(struct report *report)
+{
+	if (!report)
+		return;
+	vec_for_each(histogram, &report->histograms) {
+		vec_free(&histogram->members);
+		vec_free(&histogram->rows);
+	}
+	vec_free(&report->histograms);
+	for (unsigned int i = 0; i < report->threads; i++) {
+		tally_deinit(&report->tallies[i]);
+		arena_deinit(&report->arenas[i]);
+	}
+	free(report->tallies);
+	free(report->arenas);
+	free(report->seats);
+	free(report->rows);
+	free(report);
+}
+
+int report_visit(void *context, const struct visit *visit)
+{
+	struct report *report = context;
+
+	tally_sample(&report->tallies[visit->worker], visit);
+	return 0;
+}
+
+static void weight_add(struct tree_weight *weight, const struct row_counts *counts)
+{
+	weight->samples += counts->samples;
+	weight->period += counts->period;
+}
+
+static void count_totals(struct report *report, const struct tally *tally)
+{
+	branch_stats_merge(&report->branch_stats, &tally->branch_stats);
+	table_for_each(const struct entry, entry, &tally->entries) {
+		const struct row_context *context = table_at(&tally->contexts, entry->key.context);
+		const struct seat *seat = &report->seats[context->event->index];
+
+		weight_add(
+			&report->histograms.items[seat->histogram].members.items[seat->member].all,
+			&entry->counts);
+		report->samples += entry->counts.samples;
+	}
+}
+
+static bool has_wanted_symbol(const struct report_options *options, const struct row *row)
+{
+	const struct symbol *symbol = row->at->place.symbol;
+
+	return !options->symbol_part || (symbol && strstr(symbol->name, options->symbol_part));
+}
+
+static void set_bases(struct report *report, const struct rows *rows)
+{
+	const struct report_options *options = report->options;
+
+	vec_for_each(histogram, &report->histograms) {
+		vec_for_each(member, &histogram->members)
+			member->base = options->relative ? (struct tree_weight){} : member->all;
+	}
+	for (struct row *row = rows->items; row < rows->items + rows->count; row++) {
+		struct histogram *histogram = histogram_of(report, row);
+
+		if (!options->relative || !has_wanted_symbol(options, row))
+			continue;
+		for (size_t i = 0; i < histogram->members.count; i++)
+			weight_add(&histogram->members.items[i].base, &row->counts[i]);
+	}
+}
+
+static void apply_limit(struct report *report, const struct rows *rows)
+{
+	for (struct row *row = rows->items; row < rows->items + rows->count; row++) {
+		u64 base = histogram_of(report, row)->members.items->base.period;
+		float percent = base ? row_weight(report->options, row) * 100.0 / base : 0;
+
+		row->under_limit = percent < report->options->min_percent;
+	}
+}
+
+/* Each histogram's rows lie together. */
+static void sort_rows(struct report *report, struct rows *rows)
+{
+	for (size_t start = 0, end = 0; start < rows->count; start = end) {
+		const struct row *first = &rows->items[start];
+		struct histogram *histogram = histogram_of(report, first);
+		u32 *sorted;
+
+		while (end < rows->count && histogram_of(report, &rows->items[end]) == histogram)
+			end++;
+		row_order_choose(&rows->order, STAGE_SHOW, histogram->members.count);
+		sorted = row_order_sort(&rows->order, first, end - start);
+		vec_reserve(&histogram->rows, end - start);
+		for (size_t i = 0; i < end - start; i++) {
+			if (has_wanted_symbol(report->options, &first[sorted[i]]))
+				vec_push(&histogram->rows, &first[sorted[i]]);
+		}
+		free(sorted);
+	}
+}
+
+void report_finish(struct report *report)
+{
+	struct rows rows;
+
+	seat_events(report);
+	for (unsigned int i = 0; i < report->threads; i++) {
+		tally_flush(&report->tallies[i]);
+		count_totals(report, &report->tallies[i]);
+	}
+
+	rows_init(&rows, report);
+	set_bases(report, &rows);
+	apply_limit(report, &rows);
+	if (report->options->tree.style != TREE_NONE)
+		rows_grow_trees(&rows);
+	sort_rows(report, &rows);
+	report->rows = rows.items;
+	rows_deinit(&rows);
+}

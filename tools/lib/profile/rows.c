@@ -1,0 +1,385 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/rows.h"
+
+#include "base/order.h"
+#include "base/pool.h"
+
+#define NO_ROW UINT32_MAX
+
+/* From one tally's numbers to the report's. */
+struct renumbering {
+	u32 *contexts, *sites;
+	u32 *rows; /* by entry */
+};
+
+static u32 *absorb(struct table *whole, const struct table *part)
+{
+	u32 *ids = order_create(part->count);
+
+	for (u32 i = 0; part != whole && i < part->count; i++)
+		ids[i] = table_index(
+			whole, table_insert_sized(whole, table_at(part, i), whole->key_size, NULL));
+	return ids;
+}
+
+static void absorb_tallies(struct rows *rows)
+{
+	struct tally *tallies = rows->report->tallies;
+
+	for (unsigned int i = 0; i < rows->report->threads; i++) {
+		rows->tallies[i].contexts = absorb(&tallies->contexts, &tallies[i].contexts);
+		rows->tallies[i].sites = absorb(&tallies->sites, &tallies[i].sites);
+	}
+	table_for_each(struct row_context, context, &tallies->contexts) {
+		if (context->unnamed && context->unnamed->first_comm)
+			context->comm = context->unnamed->first_comm;
+	}
+	rows->order = (struct row_order){
+		.options = rows->report->options,
+		.sites = (struct site *)tallies->sites.entries,
+		.nr_sites = tallies->sites.count,
+		.contexts = (const struct row_context *)tallies->contexts.entries,
+		.nr_contexts = tallies->contexts.count,
+	};
+}
+
+static struct site *use_site(struct rows *rows, bool *used, u32 id)
+{
+	if (!used[id])
+		vec_push(&rows->order.used_sites, id);
+	used[id] = true;
+	return &rows->order.sites[id];
+}
+
+/* Makes a row of each entry that passed the filters. Its counts are the entry's own. */
+static void gather_entries(struct rows *rows)
+{
+	const struct report *report = rows->report;
+	bool *used = xcalloc(rows->order.nr_sites, sizeof(*used));
+	size_t most = 0;
+
+	for (unsigned int i = 0; i < report->threads; i++)
+		most += report->tallies[i].entries.count;
+	rows->items = xreallocarray(NULL, most, sizeof(*rows->items));
+
+	for (unsigned int i = 0; i < report->threads; i++) {
+		struct renumbering *ids = &rows->tallies[i];
+		u32 *row = xreallocarray(NULL, report->tallies[i].entries.count, sizeof(u32));
+
+		ids->rows = row;
+		table_for_each(struct entry, entry, &report->tallies[i].entries) {
+			const struct entry_key *key = &entry->key;
+			const struct row_context *context =
+				&rows->order.contexts[ids->contexts[key->context]];
+
+			*row++ = context->filtered_out ? NO_ROW : rows->count;
+			if (context->filtered_out)
+				continue;
+			entry->counts.children = entry->counts.period;
+			rows->items[rows->count++] = (struct row){
+				.context = context,
+				.at = use_site(rows, used, ids->sites[key->at]),
+				.from = report->options->branches ?
+						use_site(rows, used, ids->sites[key->from]) :
+						NULL,
+				.flags = key->flags,
+				.thread = entry->thread,
+				.counts = &entry->counts,
+				.level = entry->level,
+			};
+		}
+	}
+	free(used);
+}
+
+static void look_up_line(void *context, unsigned int worker, size_t index)
+{
+	struct rows *rows = context;
+	const struct report *report = rows->report;
+	enum tree_key key = report->options->tree.key;
+	struct site *site = &rows->order.sites[rows->order.used_sites.items[index]];
+	struct outbuf *text = &report->tallies[worker].text;
+	bool as_in_tree = site->role == SITE_FRAME && key != TREE_BY_FUNCTION;
+	const char *colon;
+
+	text->length = 0;
+	site_put_line(site, report->symbols,
+		      as_in_tree ? tree_line_fallback(key) : SRCLINE_SYMBOL_OFFSET, text);
+	site->srcline = arena_copy(&report->arenas[worker], text->data, text->length);
+
+	if (!(report->options->columns.present & COLUMN_BIT(SRCFILE)))
+		return;
+	text->length = 0;
+	site_put_line(site, report->symbols, SRCLINE_NOTHING, text);
+	colon = strrchr(outbuf_string(text), ':');
+	site->srcfile = strcmp(text->data, "??:0") == 0 ?
+				"" :
+				arena_copy(&report->arenas[worker], text->data, colon - text->data);
+}
+
+static int by_place(const void *left, const void *right, void *context)
+{
+	const struct site *sites = context;
+	const struct site *a = &sites[*(const u32 *)left], *b = &sites[*(const u32 *)right];
+
+	return compare((u32)a->binary, (u32)b->binary) ?:
+							 compare(a->place.address, b->place.address);
+}
+
+/* In order of address, threads mostly decode different units' line tables. */
+static void look_up_lines(struct rows *rows)
+{
+	struct row_order *order = &rows->order;
+
+	qsort_r(order->used_sites.items, order->used_sites.count, sizeof(u32), by_place,
+		order->sites);
+	pool_for(rows->report->threads, order->used_sites.count, 256, look_up_line, rows);
+}
+
+static u32 member_of(const struct report *report, const struct row *row)
+{
+	return report->seats[row->context->event->index].member;
+}
+
+static void counts_add(struct row_counts *sum, const struct row_counts *more)
+{
+	sum->samples += more->samples;
+	sum->period += more->period;
+	sum->kernel += more->kernel;
+	sum->user += more->user;
+	sum->children += more->children;
+}
+
+/* Whether @row, rather than @chosen, gives what the keys leave open. */
+static bool stands_for_row(const struct report *report, enum stage stage, const struct row *row,
+			   const struct row *chosen)
+{
+	int order = compare(member_of(report, row), member_of(report, chosen));
+
+	if (!order && stage == STAGE_COUNT)
+		return container_of(row->counts, struct entry, counts)->first <
+		       container_of(chosen->counts, struct entry, counts)->first;
+	return order < 0;
+}
+
+static struct row join_rows(struct rows *rows, enum stage stage, const u32 *equal, size_t count)
+{
+	struct report *report = rows->report;
+	const struct row *chosen = &rows->items[*equal];
+	size_t nr_members = histogram_of(report, chosen)->members.count;
+	struct row_counts *counts = arena_alloc(report->arenas, nr_members * sizeof(*counts));
+	struct row joined;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct row *row = &rows->items[equal[i]];
+
+		if (i && stands_for_row(report, stage, row, chosen))
+			chosen = row;
+		if (stage == STAGE_COUNT)
+			counts_add(&counts[member_of(report, row)], row->counts);
+		for (size_t member = 0; stage != STAGE_COUNT && member < nr_members; member++)
+			counts_add(&counts[member], &row->counts[member]);
+	}
+	joined = *chosen;
+	joined.counts = counts;
+	return joined;
+}
+
+static u32 *sort_by_histogram_and_keys(struct rows *rows, enum stage stage)
+{
+	const struct report *report = rows->report;
+	u32 *sorted;
+	u64 *keys;
+
+	row_order_choose(&rows->order, stage, 0);
+	sorted = row_order_sort(&rows->order, rows->items, rows->count);
+	if (report->histograms.count == 1)
+		return sorted;
+	keys = xreallocarray(NULL, rows->count, sizeof(*keys));
+	for (size_t i = 0; i < rows->count; i++)
+		keys[i] = histogram_of(report, &rows->items[i]) - report->histograms.items;
+	order_by_keys(sorted, keys, rows->count);
+	free(keys);
+	return sorted;
+}
+
+static void merge_rows(struct rows *rows, enum stage stage)
+{
+	const struct report *report = rows->report;
+	u32 *sorted = sort_by_histogram_and_keys(rows, stage);
+	u32 *moved_to = xreallocarray(NULL, rows->count, sizeof(u32));
+	struct row *merged = xreallocarray(NULL, rows->count, sizeof(*merged));
+	size_t count = 0;
+
+	for (size_t start = 0, end = 0; start < rows->count; start = end) {
+		const struct row *first = &rows->items[sorted[start]], *next;
+
+		do {
+			moved_to[sorted[end++]] = count;
+			next = end < rows->count ? &rows->items[sorted[end]] : NULL;
+		} while (next && row_order_equal(&rows->order, first, next) &&
+			 histogram_of(report, first) == histogram_of(report, next));
+		merged[count++] = join_rows(rows, stage, sorted + start, end - start);
+	}
+
+	for (unsigned int i = 0; i < report->threads; i++) {
+		u32 *row = rows->tallies[i].rows, *end = row + report->tallies[i].entries.count;
+
+		for (; row < end; row++)
+			*row = *row == NO_ROW ? NO_ROW : moved_to[*row];
+	}
+	free(rows->items);
+	free(moved_to);
+	free(sorted);
+	rows->items = merged;
+	rows->count = count;
+}
+
+static u32 member_of_stack(const struct report *report, const struct tally *tally,
+			   const struct renumbering *ids, const struct stack *stack)
+{
+	const struct entry *entry = table_at(&tally->entries, stack->key.entry);
+	const struct row_context *context =
+		table_at(&report->tallies->contexts, ids->contexts[entry->key.context]);
+
+	return report->seats[context->event->index].member;
+}
+
+/* A chain adds to each of its rows once. Its links in rows that it has met are struck out. */
+static void credit_frames(struct rows *rows, const struct stack **last_met, const u32 *row_ids,
+			  struct stack *stack, u32 member)
+{
+	u32 own = row_ids[stack->key.entry], length = stack->chain.length;
+
+	last_met[own] = stack;
+	if (!member)
+		rows->items[own].depth = max(rows->items[own].depth, length);
+	for (u32 i = 0; i < length; i++) {
+		u32 id = row_ids[stack->entries[i]];
+		struct row *row = &rows->items[id];
+
+		if (last_met[id] == stack) {
+			stack->entries[i] = NO_ROW;
+			continue;
+		}
+		last_met[id] = stack;
+		row->counts[member].children += stack->chain.weight.period;
+		if (!member)
+			row->depth = max(row->depth, length - i);
+	}
+}
+
+static void count_children(struct rows *rows)
+{
+	const struct report *report = rows->report;
+	const struct stack **last_met = xcalloc(rows->count, sizeof(void *));
+
+	for (unsigned int i = 0; i < report->threads; i++) {
+		const struct tally *tally = &report->tallies[i];
+		const struct renumbering *ids = &rows->tallies[i];
+
+		table_for_each(struct stack, stack, &tally->stacks)
+			credit_frames(rows, last_met, ids->rows, stack,
+				      member_of_stack(report, tally, ids, stack));
+	}
+	free(last_met);
+}
+
+void rows_init(struct rows *rows, struct report *report)
+{
+	*rows = (struct rows){
+		.report = report,
+		.tallies = xcalloc(report->threads, sizeof(*rows->tallies)),
+	};
+	absorb_tallies(rows);
+	gather_entries(rows);
+	if (!rows->count)
+		return;
+	merge_rows(rows, STAGE_COUNT);
+	if (report->options->children)
+		count_children(rows);
+	if (row_order_merges(&report->options->columns)) {
+		look_up_lines(rows);
+		merge_rows(rows, STAGE_MERGE);
+	}
+}
+
+void rows_deinit(struct rows *rows)
+{
+	for (unsigned int i = 0; i < rows->report->threads; i++) {
+		free(rows->tallies[i].contexts);
+		free(rows->tallies[i].sites);
+		free(rows->tallies[i].rows);
+	}
+	free(rows->tallies);
+	row_order_deinit(&rows->order);
+}
+
+/* Without room for tails yet, this only counts them. */
+static void add_tail(struct tree_job *job, const struct stack *stack, u32 start)
+{
+	if (job->min_period == UINT64_MAX)
+		return;
+	if (job->tails)
+		job->tails[job->nr_tails] = (struct chain_tail){ &stack->chain, start, 0 };
+	job->nr_tails++;
+}
+
+static void add_tails(struct rows *rows, struct tree_job *jobs)
+{
+	const struct report *report = rows->report;
+
+	for (unsigned int i = 0; i < report->threads; i++) {
+		const struct tally *tally = &report->tallies[i];
+		const struct renumbering *ids = &rows->tallies[i];
+
+		table_for_each(struct stack, stack, &tally->stacks) {
+			if (member_of_stack(report, tally, ids, stack))
+				continue;
+			stack->chain.site_ids = ids->sites;
+			add_tail(&jobs[ids->rows[stack->key.entry]], stack, 0);
+			for (u32 at = 0; stack->entries && at < stack->chain.length; at++) {
+				if (stack->entries[at] != NO_ROW)
+					add_tail(&jobs[ids->rows[stack->entries[at]]], stack, at);
+			}
+		}
+	}
+}
+
+/* UINT64_MAX where nothing of the row's tree can be shown. */
+static u64 tree_threshold(const struct report *report, const struct row *row)
+{
+	const struct tree_options *options = &report->options->tree;
+	u64 base = histogram_of(report, row)->members.items->base.period;
+	u64 least = options->style == TREE_FRACTAL ? 0 : base * (options->min_percent / 100);
+
+	return row->under_limit || row_weight(report->options, row) < least ? UINT64_MAX : least;
+}
+
+void rows_grow_trees(struct rows *rows)
+{
+	const struct report *report = rows->report;
+	struct tree_job *jobs = xcalloc(rows->count, sizeof(*jobs));
+	struct chain_tail *tails;
+	size_t total = 0;
+
+	for (size_t i = 0; i < rows->count; i++)
+		jobs[i].min_period = tree_threshold(report, &rows->items[i]);
+	add_tails(rows, jobs);
+	for (size_t i = 0; i < rows->count; i++)
+		total += jobs[i].nr_tails;
+	tails = xreallocarray(NULL, total + 1, sizeof(*tails));
+	for (size_t i = rows->count; i--;) {
+		total -= jobs[i].nr_tails;
+		jobs[i].tails = tails + total;
+		jobs[i].nr_tails = 0;
+	}
+	add_tails(rows, jobs);
+
+	call_trees_build(jobs, rows->count, &report->options->tree, &report->tallies->sites,
+			 report->symbols, report->arenas, report->threads);
+	for (size_t i = 0; i < rows->count; i++)
+		rows->items[i].tree = jobs[i].tree;
+	free(tails);
+	free(jobs);
+}

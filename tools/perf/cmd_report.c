@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/* perf report: rank a recording's samples or branches. */
+#include "cli/command.h"
+#include "cli/output.h"
+#include "report_settings.h"
+#include "views/report_text.h"
+
+static int count(struct report *report, struct input *input, struct error *error)
+{
+	struct pipeline pipeline = { .visit = report_visit, .context = report };
+	int ret;
+
+	if (report_is_serial(report->options))
+		input->threads = 1;
+	ret = input_run(input, &pipeline, error);
+	if (ret)
+		return ret;
+	report_finish(report);
+	if (report->samples)
+		return 0;
+	if (!timeline_totals(input->timeline)->samples)
+		return error_set(error, ENODATA, "%s has no samples", input->recording->name);
+	return error_set(error, ENODATA, "no %s of %s is left to report on",
+			 report->options->branches ? "branch" : "sample", input->recording->name);
+}
+
+static int print_report(struct report_settings *settings, struct input *input, struct outbuf *out,
+			struct error *error)
+{
+	struct report *report;
+	int ret = report_settings_fit(settings, input->recording, error);
+
+	if (!ret && (settings->report.columns.present & COLUMN_BIT(TRACE)))
+		return hand_over(error, "the --sort key 'trace'");
+	if (!settings->style.quiet)
+		outbuf_puts(
+			out,
+			"# To display the perf.data header info, please use --header/--header-only options.\n#\n");
+	ret = ret ?: report_settings_elide(settings, out, error);
+	if (ret)
+		return ret;
+
+	report = report_create(&settings->report, input->recording, input->filter, input->resolvers,
+			       input->threads);
+	ret = count(report, input, error);
+	ret = ret   ?:
+		      report_text_print(out, report, &settings->style,
+					timeline_totals(input->timeline)->lost_samples, error);
+	report_destroy(report);
+	return ret;
+}
+
+static int run(int argc, char **argv, struct error *error)
+{
+	struct report_settings settings;
+	struct outbuf out = {};
+	struct input input;
+	int ret = report_settings_parse(&settings, argc, argv, error);
+
+	ret = ret ?: input_open(&input, &settings.input, error);
+	if (ret)
+		return ret;
+	output_use_pager();
+	ret = print_report(&settings, &input, &out, error);
+	outbuf_deinit(&out);
+	input_close(&input);
+	return ret;
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "Rank a recording's functions or branches, with call trees or branch histories",
+	.usage = "[OPTIONS] [SYMBOL]",
+	.options = report_option_specs,
+	.run = run,
+};

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The command line of `perf report`, and what it comes to for a given recording. */
+#ifndef BRPERF_REPORT_SETTINGS_H
+#define BRPERF_REPORT_SETTINGS_H
+
+#include "input.h"
+#include "profile/report.h"
+#include "views/report_style.h"
+
+enum choice {
+	CHOICE_OPEN, /* the recording decides */
+	CHOICE_NO,
+	CHOICE_YES,
+};
+
+struct report_settings {
+	struct input_options input;
+	struct report_options report;
+	struct report_style style;
+	struct column_request columns;
+	enum choice branch_stack, call_graph, children, caller_first, colour;
+	bool branch_history, inverted, stitch_lbr, stdio;
+};
+
+extern const struct option_spec report_option_specs[];
+
+int report_settings_parse(struct report_settings *settings, int argc, char **argv,
+			  struct error *error);
+
+/* Finds what is wrong with any recording, while a pipe can still be handed over. */
+int report_settings_check_keys(const struct report_settings *settings, struct error *error);
+
+/* Completes @report and @style. */
+int report_settings_fit(struct report_settings *settings, const struct recording *recording,
+			struct error *error);
+
+/* Drops each column that a filter leaves one value, and notes that value in @out. */
+int report_settings_elide(struct report_settings *settings, struct outbuf *out,
+			  struct error *error);
+
+#endif

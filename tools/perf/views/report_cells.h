@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The text of a report's keys: titles, widths and cells. */
+#ifndef BRPERF_VIEWS_REPORT_CELLS_H
+#define BRPERF_VIEWS_REPORT_CELLS_H
+
+#include "profile/report.h"
+#include "views/report_style.h"
+
+const char *column_title(const struct columns *columns, enum column column);
+
+/* The width that perf gives the key @column. It cuts some cells short, and lets others overrun. */
+int key_width(const struct report *report, const struct report_style *style,
+	      const struct histogram *histogram, enum column column);
+
+/* Appends @row's cell, cut to @width. Returns whether it is to be padded even at a line's end. */
+bool key_put(struct outbuf *out, const struct report *report, const struct report_style *style,
+	     const struct row *row, enum column column, int width);
+
+#endif
