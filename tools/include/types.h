@@ -34,6 +34,7 @@ typedef u64 unaligned_u64 __attribute__((aligned(1), may_alias));
 #define BIT(n) (1ULL << (n))
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
+#define CACHE_LINE 64
 #define NSEC_PER_SEC 1000000000ULL
 #define ALIGN_UP(x, power_of_two) (((x) + (power_of_two)-1) & ~((typeof(x))(power_of_two)-1))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))

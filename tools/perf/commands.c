@@ -6,11 +6,13 @@ extern const struct command help_command;
 
 extern const struct command report_command;
 
+extern const struct command script_command;
 extern const struct command version_command;
 
 /* clang-format off */
 const struct command *const commands[] = {
 	&report_command,
+	&script_command,
 	&version_command,
 	&help_command,
 	NULL,

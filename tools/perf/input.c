@@ -103,11 +103,6 @@ static int check_recording(const struct recording *recording, const struct input
 			recording->name);
 	if (!recording->has_aux_trace || options->ignore_aux_trace)
 		return 0;
-	if (recording->is_consumed)
-		return error_set(
-			error, ENOSYS,
-			"%s has AUX trace data, which brperf does not decode, and a pipe cannot be handed over once read; save it to a file, or use --no-itrace",
-			recording->name);
 	return hand_over(error,
 			 "a decoder for the AUX trace data in %s (--no-itrace reads the rest)",
 			 recording->name);
@@ -148,15 +143,10 @@ int input_open(struct input *input, const struct input_options *options, struct 
 	err = err ?: choose_threads(input, error);
 	err = err ?: filter_create(&input->filter, &options->filter, input->recording, error);
 	err = err ?: open_symbols(input, options, error);
-	if (err) {
-		input_close(input);
-		return err;
-	}
+	if (err)
+		return input_finish(input, err, error);
 	input->timeline = timeline_create(input->recording);
-	input->resolvers = aligned_alloc(__alignof__(struct resolver),
-					 input->threads * sizeof(struct resolver));
-	if (!input->resolvers)
-		out_of_memory();
+	input->resolvers = xcalloc_aligned(input->threads, sizeof(*input->resolvers));
 	while (input->nr_resolvers < input->threads)
 		resolver_init(&input->resolvers[input->nr_resolvers++], input->symbols);
 	return 0;
@@ -173,6 +163,20 @@ void input_close(struct input *input)
 	timeline_destroy(input->timeline);
 	recording_close(input->recording);
 	*input = (struct input){};
+}
+
+int input_finish(struct input *input, int status, struct error *error)
+{
+	if (status == -EHANDOVER && input->recording->is_consumed) {
+		const struct error missing = *error;
+
+		status = error_set(
+			error, ENOSYS,
+			"brperf lacks %s, and a pipe cannot be handed to another perf once it is read; save it to a file first",
+			missing.message);
+	}
+	input_close(input);
+	return status;
 }
 
 static void warn_of_losses(const char *name, const struct timeline_totals *totals)

@@ -35,6 +35,8 @@ struct input {
 /* On failure there is nothing to close. */
 int input_open(struct input *input, const struct input_options *options, struct error *error);
 void input_close(struct input *input);
+/* Closes @input and returns @status, but makes an error of handing over a pipe that was read. */
+int input_finish(struct input *input, int status, struct error *error);
 
 /*
  * Makes the one pass. The caller sets @pipeline's records, visit, emit and context.

@@ -27,6 +27,13 @@ void *xcalloc(size_t count, size_t size)
 	return checked(calloc(max(count, 1), max(size, 1)));
 }
 
+void *xcalloc_aligned(size_t count, size_t size)
+{
+	size_t total = ALIGN_UP(max(count * size, 1), CACHE_LINE);
+
+	return memset(checked(aligned_alloc(CACHE_LINE, total)), 0, total);
+}
+
 void *xreallocarray(void *old, size_t count, size_t size)
 {
 	return checked(reallocarray(old, max(count, 1), max(size, 1)));

@@ -55,9 +55,16 @@ char *put_dec(char *at, u64 value)
 
 void outbuf_fill(struct outbuf *out, char c, long count)
 {
+	char *at;
+
 	if (count <= 0)
 		return;
-	memset(outbuf_reserve(out, count), c, count);
+	at = outbuf_reserve(out, count);
+	/* Padding is nearly always short, and a store of fixed size needs no call. */
+	if (count <= 32)
+		memset(at, c, 32);
+	else
+		memset(at, c, count);
 	out->length += count;
 }
 
@@ -82,28 +89,34 @@ void outbuf_hex(struct outbuf *out, u64 value, int width)
 	outbuf_fill(out, ' ', -width - digits);
 }
 
+static void put_number(struct outbuf *out, const char *text, long length, char pad, int width)
+{
+	outbuf_fill(out, pad, width - length);
+	memcpy(outbuf_reserve(out, length), text, NUMBER_TEXT_MAX);
+	out->length += length;
+	outbuf_fill(out, ' ', -width - length);
+}
+
 void outbuf_dec(struct outbuf *out, u64 value, int width)
 {
-	char text[NUMBER_TEXT_MAX];
+	char text[NUMBER_TEXT_MAX] = "";
 
-	put_padded(out, text, put_dec(text, value) - text, width);
+	put_number(out, text, put_dec(text, value) - text, ' ', width);
 }
 
 void outbuf_signed(struct outbuf *out, s64 value, int width)
 {
-	char text[NUMBER_TEXT_MAX + 1] = "-";
+	char text[NUMBER_TEXT_MAX] = "-";
 	char *end = value < 0 ? put_dec(text + 1, -(u64)value) : put_dec(text, value);
 
-	put_padded(out, text, end - text, width);
+	put_number(out, text, end - text, ' ', width);
 }
 
 void outbuf_dec_zeros(struct outbuf *out, u64 value, int width)
 {
-	char text[NUMBER_TEXT_MAX];
-	long length = put_dec(text, value) - text;
+	char text[NUMBER_TEXT_MAX] = "";
 
-	outbuf_fill(out, '0', width - length);
-	outbuf_put(out, text, length);
+	put_number(out, text, put_dec(text, value) - text, '0', width);
 }
 
 int outbuf_printf(struct outbuf *out, const char *format, ...)

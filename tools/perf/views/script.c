@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "views/script.h"
+
+#include "cli/output.h"
+
+bool script_selects(const struct input *input, const struct visit *visit)
+{
+	const struct filter *filter = input->filter;
+	const struct sample *sample = &visit->sample;
+	struct location location;
+
+	/* As in perf, a guest's samples are left out. */
+	if (sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    sample->cpumode == PERF_RECORD_MISC_GUEST_USER)
+		return false;
+	if (!filter)
+		return true;
+	if (!filter_passes_time(filter, sample->time) || !filter_passes_cpu(filter, sample->cpu) ||
+	    !filter_passes_task(filter, visit->task, sample->pid))
+		return false;
+	if (!filter_needs_location(filter))
+		return true;
+	resolve(&input->resolvers[visit->worker], visit->task->space, sample->cpumode, sample->ip,
+		&location);
+	return filter_passes_location(filter, &location);
+}
+
+bool script_collect_frames(struct script_worker *worker)
+{
+	const struct script_options *options = worker->script->options;
+	const struct visit *visit = worker->visit;
+
+	worker->frames.count = 0;
+	if (!visit->sample.callchain || options->hide_call_graph)
+		return false;
+	frames_collect(&worker->frames, worker->resolver, visit->task, &visit->sample,
+		       &options->frames);
+	return true;
+}
+
+static int visit_record(void *context, const struct visit *visit)
+{
+	const struct script *script = context;
+	const struct script_options *options = script->options;
+	struct script_worker *worker = &script->workers[visit->worker];
+	u32 type = visit->record->header->type;
+
+	worker->visit = visit;
+	worker->fields = fields_of(&options->fields, visit->sample.event)->shown;
+	if (type != PERF_RECORD_SAMPLE) {
+		if (type < 32 && options->sideband_types & BIT(type))
+			script_text_sideband(worker);
+	} else if (script_selects(script->input, visit)) {
+		if (options->json)
+			script_json_sample(worker);
+		else if (worker->fields)
+			script_text_sample(worker);
+	}
+	return 0;
+}
+
+/* Also measures the events' names, and warns where branch fields would stay empty. */
+static void survey_events(struct script *script, struct input *input)
+{
+	const struct script_options *options = script->options;
+	u64 recorded = 0;
+	u32 shown = 0;
+
+	vec_for_each(event, &input->recording->events) {
+		script->event_name_width =
+			max(script->event_name_width, (int)strlen((*event)->name));
+		shown |= fields_of(&options->fields, *event)->shown;
+		recorded |= (*event)->attr.sample_type;
+	}
+	if (shown & BRANCH_STACK_FIELDS && !(recorded & PERF_SAMPLE_BRANCH_STACK))
+		warning(&stderr_warnings, "%s has no branch stacks; record with -b or -j",
+			input->recording->name);
+	if (options->relative_time || options->delta_time || shown & FIELD_BRSTACKOFF)
+		input->threads = 1;
+}
+
+int script_run(struct input *input, const struct script_options *options, struct error *error)
+{
+	struct script script = { .options = options, .input = input };
+	struct pipeline pipeline = {
+		.records = { .sideband = options->sideband_types, .forget_exited = !options->json },
+		.visit = visit_record,
+		.emit = output_emit,
+		.context = &script,
+	};
+	int err;
+
+	survey_events(&script, input);
+	brstack_format_init(&script.brstack, input->recording->is_arm64, options->simd);
+	script.workers = xcalloc_aligned(input->threads, sizeof(*script.workers));
+	for (unsigned int i = 0; i < input->threads; i++) {
+		script.workers[i].script = &script;
+		script.workers[i].resolver = &input->resolvers[i];
+		edge_cache_init(&script.workers[i].edges,
+				options->json ? script_json_edge : script_text_edge);
+	}
+	err = input_run(input, &pipeline, error);
+	for (unsigned int i = 0; i < input->threads; i++) {
+		vec_free(&script.workers[i].frames);
+		vec_free(&script.workers[i].sampled);
+		edge_cache_deinit(&script.workers[i].edges);
+	}
+	free(script.workers);
+	return err;
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* `perf script`: what its text and JSON listings share. */
+#ifndef BRPERF_VIEWS_SCRIPT_H
+#define BRPERF_VIEWS_SCRIPT_H
+
+#include "input.h"
+#include "profile/frames.h"
+#include "views/brstack.h"
+#include "views/edge_cache.h"
+#include "views/script_fields.h"
+
+struct script_options {
+	struct script_fields fields;
+	struct frame_options frames;
+	u32 sideband_types; /* a bit for each PERF_RECORD_* to show */
+	enum simd simd;
+	bool json;
+	bool hide_call_graph;
+	bool nanoseconds, relative_time, delta_time;
+	bool show_kernel_path;
+};
+
+struct script_worker {
+	const struct script *script;
+	struct resolver *resolver;
+	const struct visit *visit;
+	u32 fields; /* of the record at hand */
+	frame_vec frames;
+	struct edge_cache edges;
+
+	/* These follow the whole recording, so whatever uses them runs on one thread. */
+	u64 time_origin;
+	VEC(bool) sampled; /* by binary, for brstackoff */
+} __attribute__((aligned(64)));
+
+struct script {
+	const struct script_options *options;
+	const struct input *input;
+	struct brstack_format brstack;
+	int event_name_width;
+	struct script_worker *workers;
+};
+
+/* Writes the listing to standard output. @options has its fields settled. */
+int script_run(struct input *input, const struct script_options *options, struct error *error);
+
+/* Whether a sample passes every filter. */
+bool script_selects(const struct input *input, const struct visit *visit);
+
+/* Fills worker->frames, if the sample has a call chain and it is wanted. */
+bool script_collect_frames(struct script_worker *worker);
+
+void script_text_sample(struct script_worker *worker);
+void script_text_sideband(struct script_worker *worker);
+void script_text_edge(void *worker, const struct branch *branch, struct outbuf *out);
+
+void script_json_sample(struct script_worker *worker);
+void script_json_edge(void *worker, const struct branch *branch, struct outbuf *out);
+
+#endif
