@@ -28,11 +28,11 @@ static int read_task_file(pid_t tid, const char *name, struct outbuf *text)
 	return err == -ENOENT ? -ESRCH : err;
 }
 
-static pid_t status_field(const char *text, const char *label)
+static u64 status_field(const char *text, const char *label, int base)
 {
 	const char *field = strstr(text, label);
 
-	return field ? (pid_t)strtol(field + strlen(label), NULL, 10) : 0;
+	return field ? strtoull(field + strlen(label), NULL, base) : 0;
 }
 
 int procfs_read_status(pid_t tid, struct task_status *status)
@@ -43,9 +43,10 @@ int procfs_read_status(pid_t tid, struct task_status *status)
 	if (!err) {
 		const char *fields = outbuf_string(&text);
 
-		status->pid = status_field(fields, "\nTgid:");
-		status->parent = status_field(fields, "\nPPid:");
-		status->tracer = status_field(fields, "\nTracerPid:");
+		status->pid = (pid_t)status_field(fields, "\nTgid:", 10);
+		status->parent = (pid_t)status_field(fields, "\nPPid:", 10);
+		status->tracer = (pid_t)status_field(fields, "\nTracerPid:", 10);
+		status->caught_signals = status_field(fields, "\nSigCgt:", 16);
 		/* The name in "status" has escapes. */
 		err = read_task_file(tid, "comm", &text);
 	}

@@ -12,6 +12,7 @@ struct task_status {
 	pid_t pid; /* of its process */
 	pid_t parent;
 	pid_t tracer; /* 0 if none */
+	u64 caught_signals; /* those with a handler; signal 1 is the lowest bit */
 };
 
 int procfs_read_status(pid_t tid, struct task_status *status);

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Runs ahead of a stopped thread: the interpreter, with the memory and code that it works on. */
+#ifndef BRPERF_CAPTURE_SOFT_RUNNER_H
+#define BRPERF_CAPTURE_SOFT_RUNNER_H
+
+#include "capture/soft/isa.h"
+
+struct runner {
+	struct machine *machine; /* run it between runner_begin() and runner_end() */
+	struct code code;
+	struct memory memory;
+};
+
+int runner_create(struct runner **created, struct error *error);
+void runner_destroy(struct runner *runner);
+
+void runner_begin(struct runner *runner, struct regions *regions, pid_t tid,
+		  const struct user_regs_struct *regs, const struct page_history *history);
+
+/*
+ * The thread may have been let go by now. Returns whether the run stands, that is, whether the
+ * mappings and code that it took on trust prove right. If not, the next run knows better.
+ */
+bool runner_end(struct runner *runner, struct page_history *history);
+
+/* Between runs: empties the caches if they have grown too large. */
+int runner_trim(struct runner *runner, struct error *error);
+
+#endif

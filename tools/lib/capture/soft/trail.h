@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The taken branches of one run-ahead, and why it ended. */
+#ifndef BRPERF_CAPTURE_SOFT_TRAIL_H
+#define BRPERF_CAPTURE_SOFT_TRAIL_H
+
+#include "types.h"
+#include "uapi/linux/perf_branch.h"
+
+#define TRAIL_DEPTH_MAX 64
+
+enum run_end {
+	RUN_GOES_ON,
+	RUN_FULL,
+	RUN_SPENT, /* the budget of instructions or of pages */
+	RUN_SYSCALL,
+	RUN_UNKNOWN, /* a branch or an address depends on a value that is not known */
+	RUN_FAULT, /* the thread would get a signal, or uses memory that we may not read */
+	RUN_UNSUPPORTED, /* an instruction whose effects we cannot even bound */
+	RUN_END_COUNT,
+};
+
+struct trail_entry {
+	u64 from;
+	u64 to;
+	enum perf_branch_class class;
+};
+
+struct trail {
+	u32 classes; /* a bit for each class that is kept */
+	u32 skip; /* taken branches, of any class, that are still to pass before @missing falls */
+	u32 missing; /* at 0, a run ends before the next branch instruction */
+	u32 kept; /* also during the skip: they fill the stack of a run that ends early */
+	struct trail_entry ring[TRAIL_DEPTH_MAX];
+};
+
+static inline void trail_start(struct trail *trail, u32 classes, u32 skip, u32 depth)
+{
+	trail->classes = classes;
+	trail->skip = skip;
+	trail->missing = depth;
+	trail->kept = 0;
+}
+
+static inline enum run_end trail_add(struct trail *trail, u64 from, u64 to,
+				     enum perf_branch_class class)
+{
+	bool wanted = trail->classes & BIT(class);
+
+	if (wanted)
+		trail->ring[trail->kept++ % TRAIL_DEPTH_MAX] =
+			(struct trail_entry){ .from = from, .to = to, .class = class };
+	if (trail->skip)
+		trail->skip--;
+	else
+		trail->missing -= wanted;
+	return trail->missing ? RUN_GOES_ON : RUN_FULL;
+}
+
+/* @age is 0 for the youngest. */
+static inline const struct trail_entry *trail_entry(const struct trail *trail, u32 age)
+{
+	return &trail->ring[(trail->kept - 1 - age) % TRAIL_DEPTH_MAX];
+}
+
+#endif

@@ -1,0 +1,397 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Executes ops. One with an unknown input makes its outputs unknown, or else ends the run. */
+#include "capture/soft/isa.h"
+
+#ifdef ISA_X86_64
+#include "capture/soft/x86/machine.h"
+
+struct datum {
+	u64 value;
+	bool known;
+};
+
+static __always_inline bool address_is_known(const struct cpu *cpu, const struct op *op)
+{
+	return !(cpu->unknown & (PART_GPR(op->base) | PART_GPR(op->index)));
+}
+
+static __always_inline u64 address_of(const struct cpu *cpu, const struct op *op, s64 extra)
+{
+	u64 offset = cpu->gpr[op->base] + (cpu->gpr[op->index] << op->shift) + op->displacement +
+		     extra;
+
+	return (op->traits & TRAIT_ADDRESS_32 ? (u32)offset : offset) + cpu->gpr[op->segment];
+}
+
+static __always_inline struct datum get_gpr(const struct cpu *cpu, unsigned int reg)
+{
+	return (struct datum){ cpu->gpr[reg], !(cpu->unknown & PART_GPR(reg)) };
+}
+
+static __always_inline void set_gpr(struct cpu *cpu, unsigned int reg, struct datum datum)
+{
+	cpu->gpr[reg] = datum.value;
+	set_known(cpu, PART_GPR(reg), datum.known);
+}
+
+static __always_inline enum run_end load(struct machine *machine, struct datum address,
+					 size_t size, struct datum *datum)
+{
+	enum access access;
+	u64 value = 0;
+
+	if (unlikely(!address.known))
+		return RUN_UNKNOWN;
+	access = memory_load(machine->memory, address.value, &value, size);
+	if (unlikely(access == ACCESS_FAULT))
+		return memory_fault(machine);
+	*datum = (struct datum){ value, access == ACCESS_KNOWN };
+	return RUN_GOES_ON;
+}
+
+static __always_inline enum run_end store(struct machine *machine, struct datum address,
+					  size_t size, struct datum datum)
+{
+	if (unlikely(!address.known))
+		return RUN_UNKNOWN;
+	if (likely(memory_store(machine->memory, address.value, datum.known ? &datum.value : NULL,
+				size)))
+		return RUN_GOES_ON;
+	return memory_fault(machine);
+}
+
+static __always_inline struct datum get_address(const struct cpu *cpu, const struct op *op)
+{
+	return (struct datum){ address_of(cpu, op, 0), address_is_known(cpu, op) };
+}
+
+static __always_inline enum run_end get_source(struct machine *machine, const struct op *op,
+					       struct datum *datum)
+{
+	if (op->source == SOURCE_MEMORY)
+		return load(machine, get_address(machine->cpu, op), op->size, datum);
+	if (op->source == SOURCE_REGISTER)
+		*datum = get_gpr(machine->cpu, op->from);
+	else
+		*datum = (struct datum){ op->value, true };
+	datum->value &= size_mask(op->size);
+	return RUN_GOES_ON;
+}
+
+static __always_inline enum run_end push(struct machine *machine, struct datum datum)
+{
+	struct datum top = get_gpr(machine->cpu, GPR_SP);
+	enum run_end end;
+
+	top.value -= 8;
+	end = store(machine, top, 8, datum);
+	if (!end)
+		set_gpr(machine->cpu, GPR_SP, top);
+	return end;
+}
+
+/* From the stack that register @stack points to. */
+static __always_inline enum run_end pop(struct machine *machine, enum gpr stack, enum gpr to)
+{
+	struct datum top = get_gpr(machine->cpu, stack), datum;
+	enum run_end end = load(machine, top, 8, &datum);
+
+	if (end)
+		return end;
+	top.value += 8;
+	set_gpr(machine->cpu, GPR_SP, top);
+	set_gpr(machine->cpu, to, datum);
+	return RUN_GOES_ON;
+}
+
+static __always_inline bool has_state_for(struct machine *machine, u16 traits)
+{
+	return likely(!(traits & (TRAIT_VECTOR | TRAIT_X87) & ~machine->loaded)) ||
+	       machine_load_state(machine, traits);
+}
+
+static enum run_end make_outputs_unknown(struct machine *machine, const struct op *op, u64 address)
+{
+	/* Every later result would depend on the rounding mode. */
+	if (op->traits & TRAIT_SETS_MXCSR)
+		return RUN_UNKNOWN;
+	if ((op->traits & TRAIT_STORES) && !memory_store(machine->memory, address, NULL, op->size))
+		return memory_fault(machine);
+	machine->cpu->unknown |= op->writes | (op->traits & TRAIT_VECTOR ? PART_MXCSR : 0);
+	return RUN_GOES_ON;
+}
+
+static __always_inline enum run_end call_stub(struct machine *machine, const struct op *op,
+					      u64 address)
+{
+	struct cpu *cpu = machine->cpu;
+	u64 writes = op->writes, undefined = PART_FLAGS(op->undefined), changed;
+	s32 flags;
+
+	if ((op->traits & TRAIT_COUNT_IN_CL) && !(cpu->gpr[GPR_CX] & op->from))
+		writes &= ~PART_FLAGS(FLAGS_STATUS);
+	flags = native_call(&machine->native, op->stub);
+	if (unlikely(flags < 0))
+		return RUN_FAULT;
+	if ((op->traits & TRAIT_STORES) &&
+	    unlikely(!memory_store(machine->memory, address, cpu->operand, op->size))) {
+		cpu->unknown |= writes;
+		return memory_fault(machine);
+	}
+	changed = writes >> PART_FLAGS_SHIFT & FLAGS_STATUS;
+	cpu->flags = (cpu->flags & ~changed) | (flags & changed);
+	cpu->unknown = (cpu->unknown & ~writes) | (undefined & writes);
+	return RUN_GOES_ON;
+}
+
+static __always_inline enum run_end compute(struct machine *machine, const struct op *op,
+					    u64 address)
+{
+	struct cpu *cpu = machine->cpu;
+	bool known = !(cpu->unknown & op->reads);
+
+	if (op->traits & (TRAIT_LOADS | TRAIT_STORES)) {
+		if (unlikely(!address_is_known(cpu, op)))
+			return RUN_UNKNOWN;
+		if ((op->traits & TRAIT_ALIGNED) && address % op->size)
+			return RUN_FAULT;
+	}
+	if (op->traits & TRAIT_LOADS) {
+		enum access access = memory_load(machine->memory, address, cpu->operand, op->size);
+
+		if (unlikely(access == ACCESS_FAULT))
+			return memory_fault(machine);
+		known &= access == ACCESS_KNOWN;
+	}
+	if (unlikely(!known || op->kind == OP_OPAQUE))
+		return make_outputs_unknown(machine, op, address);
+	if (!has_state_for(machine, op->traits))
+		return RUN_FAULT;
+	return call_stub(machine, op, address);
+}
+
+/* The stub sees only the word that holds the bit, so it is given the bit's place in that word. */
+static enum run_end compute_on_bit(struct machine *machine, const struct op *op)
+{
+	struct cpu *cpu = machine->cpu;
+	unsigned int bits = 8 * op->size;
+	u64 place = cpu->gpr[op->from];
+	s64 word = (s64)(place << (64 - bits)) >> (64 - bits + __builtin_ctz(bits));
+	u64 address = address_of(cpu, op, word * op->size);
+	enum run_end end;
+
+	if (cpu->unknown & PART_GPR(op->from))
+		return RUN_UNKNOWN;
+	cpu->gpr[op->from] = place % bits;
+	end = compute(machine, op, address);
+	cpu->gpr[op->from] = place;
+	return end;
+}
+
+static enum run_end zero_vectors(struct machine *machine, const struct op *op)
+{
+	size_t kept = op->writes & PARTS_XMM ? 0 : 16;
+
+	if (!has_state_for(machine, TRAIT_VECTOR))
+		return RUN_FAULT;
+	for (size_t i = 0; i < 16; i++)
+		memset(machine->cpu->ymm[i] + kept, 0, 32 - kept);
+	set_known(machine->cpu, op->writes, true);
+	return RUN_GOES_ON;
+}
+
+static __always_inline enum run_end execute(struct machine *machine, const struct op *op)
+{
+	struct cpu *cpu = machine->cpu;
+	struct datum datum;
+	enum run_end end;
+
+	switch (op->kind) {
+	case OP_MOVE:
+		end = get_source(machine, op, &datum);
+		if (!end)
+			set_gpr(cpu, op->to, datum);
+		return end;
+	case OP_STORE:
+		return get_source(machine, op, &datum) ?:
+			       store(machine, get_address(cpu, op), op->size, datum);
+	case OP_LEA:
+		datum = get_address(cpu, op);
+		datum.value &= size_mask(op->size);
+		set_gpr(cpu, op->to, datum);
+		return RUN_GOES_ON;
+	case OP_PUSH:
+		return get_source(machine, op, &datum) ?: push(machine, datum);
+	case OP_POP:
+		return pop(machine, GPR_SP, op->to);
+	case OP_LEAVE:
+		return pop(machine, GPR_BP, GPR_BP);
+	case OP_NATIVE:
+	case OP_OPAQUE:
+		return compute(machine, op, address_of(cpu, op, 0));
+	case OP_BIT_STRING:
+		return compute_on_bit(machine, op);
+	case OP_ZERO_VECTORS:
+		return zero_vectors(machine, op);
+	case OP_SET_DIRECTION:
+		cpu->flags = (cpu->flags & ~(u64)FLAG_DF) | op->value;
+		return RUN_GOES_ON;
+	case OP_NOP:
+		return RUN_GOES_ON;
+	default:
+		return execute_string(machine, op);
+	}
+}
+
+/* @code is the low four bits of a jump's opcode: a test, and then whether to negate it. */
+static __always_inline bool condition_holds(u64 flags, unsigned int code)
+{
+	/* Overflow, below, equal, below or equal, sign, parity, less, less or equal. */
+	enum { LESS = FLAG_OF << 1 };
+	static const u16 any_of[] = { FLAG_OF, FLAG_CF, FLAG_ZF, FLAG_CF | FLAG_ZF,
+				      FLAG_SF, FLAG_PF, LESS,	 LESS | FLAG_ZF };
+
+	flags &= FLAGS_STATUS;
+	flags |= !(flags & FLAG_SF) != !(flags & FLAG_OF) ? LESS : 0;
+	return !!(flags & any_of[code / 2]) != code % 2;
+}
+
+/* A branch that is not taken has no class. */
+struct transfer {
+	u64 target;
+	enum perf_branch_class class;
+};
+
+static enum run_end decide_by_count(struct cpu *cpu, const struct op *op, struct transfer *transfer)
+{
+	bool loops = op->from;
+	u64 count = (cpu->gpr[GPR_CX] - loops) & size_mask(op->size);
+
+	if (cpu->unknown & PART_GPR(GPR_CX))
+		return RUN_UNKNOWN;
+	if (loops)
+		cpu->gpr[GPR_CX] = count;
+	if (loops == !!count)
+		transfer->class = PERF_BRANCH_CLASS_COND;
+	return RUN_GOES_ON;
+}
+
+static __always_inline enum run_end jump_or_call(struct machine *machine, const struct op *op,
+						 struct transfer *transfer)
+{
+	bool direct = op->source == SOURCE_VALUE;
+
+	if (!direct) {
+		struct datum target;
+		enum run_end end = get_source(machine, op, &target);
+
+		if (end || !target.known)
+			return end ?: RUN_UNKNOWN;
+		transfer->target = target.value;
+		if (!code_find(machine->code, target.value))
+			return memory_fault(machine);
+	}
+	if (op->kind == OP_JUMP) {
+		transfer->class = direct ? PERF_BRANCH_CLASS_UNCOND : PERF_BRANCH_CLASS_IND;
+		return RUN_GOES_ON;
+	}
+	transfer->class = direct ? PERF_BRANCH_CLASS_CALL : PERF_BRANCH_CLASS_IND_CALL;
+	return push(machine, get_gpr(machine->cpu, GPR_IP));
+}
+
+static __always_inline enum run_end return_to_caller(struct machine *machine, const struct op *op,
+						     struct transfer *transfer)
+{
+	struct datum target;
+	enum run_end end = load(machine, get_gpr(machine->cpu, GPR_SP), 8, &target);
+
+	if (end || !target.known)
+		return end ?: RUN_UNKNOWN;
+	if (!code_find(machine->code, target.value))
+		return memory_fault(machine);
+	machine->cpu->gpr[GPR_SP] += 8 + op->value;
+	*transfer = (struct transfer){ target.value, PERF_BRANCH_CLASS_RET };
+	return RUN_GOES_ON;
+}
+
+static __always_inline enum run_end decide(struct machine *machine, const struct op *op,
+					   struct transfer *transfer)
+{
+	struct cpu *cpu = machine->cpu;
+
+	*transfer = (struct transfer){ cpu->gpr[GPR_IP] + op->value, PERF_BRANCH_CLASS_UNKNOWN };
+	switch (op->kind) {
+	case OP_JCC:
+		if (unlikely(cpu->unknown & op->reads))
+			return RUN_UNKNOWN;
+		if (condition_holds(cpu->flags, op->from))
+			transfer->class = PERF_BRANCH_CLASS_COND;
+		return RUN_GOES_ON;
+	case OP_COUNT_JUMP:
+		return decide_by_count(cpu, op, transfer);
+	case OP_JUMP:
+	case OP_CALL:
+		return jump_or_call(machine, op, transfer);
+	case OP_RET:
+		return return_to_caller(machine, op, transfer);
+	default:
+		return op->value;
+	}
+}
+
+static enum run_end execute_ops(struct machine *machine, const struct op *op, size_t count,
+				struct trail *trail, bool *jumped)
+{
+	u64 *ip = &machine->cpu->gpr[GPR_IP];
+
+	*jumped = false;
+	/* After a store to code, the ops that follow may be stale. */
+	for (; count && !machine->memory->code_written; count--, op++) {
+		struct transfer transfer = {};
+		u64 here = *ip;
+		enum run_end end;
+
+		if (unlikely(!machine->budget))
+			return RUN_SPENT;
+		machine->budget--;
+		*ip += op->length;
+		if (!op_ends_block(op))
+			end = execute(machine, op);
+		else
+			end = trail->missing ? decide(machine, op, &transfer) : RUN_FULL;
+		if (unlikely(end)) {
+			*ip = here;
+			return end;
+		}
+		if (transfer.class) {
+			*ip = transfer.target;
+			*jumped = true;
+			return trail_add(trail, here, transfer.target, transfer.class);
+		}
+	}
+	return RUN_GOES_ON;
+}
+
+enum run_end machine_run(struct machine *machine, struct trail *trail, u32 budget)
+{
+	enum run_end end = RUN_GOES_ON;
+	struct block *block = NULL;
+	bool jumped = false;
+
+	machine->budget = budget;
+	while (!end) {
+		struct op straddler;
+
+		if (!machine->budget)
+			return RUN_SPENT;
+		block = machine_find_block(machine, block, jumped);
+		if (likely(block && block->count))
+			end = execute_ops(machine, block->ops, block->count, trail, &jumped);
+		else if (block && machine_translate_straddler(machine, &straddler))
+			end = execute_ops(machine, &straddler, 1, trail, &jumped);
+		else
+			end = memory_fault(machine);
+	}
+	return end;
+}
+#endif

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The inside of the x86-64 interpreter. */
+#ifndef BRPERF_CAPTURE_SOFT_X86_MACHINE_H
+#define BRPERF_CAPTURE_SOFT_X86_MACHINE_H
+
+#include "capture/soft/isa.h"
+#include "capture/soft/x86/translate.h"
+
+#define BLOCK_OPS_MAX 32
+
+/* Instructions up to a branch, all on one page. */
+struct block {
+	const struct code_page *page;
+	struct block *followers[2]; /* those last seen after falling through, and after a jump */
+	u16 offset;
+	u16 count; /* 0 if the first instruction runs over the end of the page */
+	struct op ops[];
+};
+
+/* The start of what XSAVE writes, and ptrace gives. */
+struct xsave_image {
+	struct user_fpregs_struct legacy;
+	u8 header[64];
+	u8 ymm_high[16][16];
+} __attribute__((aligned(16)));
+
+struct machine {
+	struct cpu *cpu;
+	struct memory *memory;
+	struct code *code;
+	struct native native;
+	struct translator translator;
+	struct table blocks;
+	pid_t tid;
+	u32 budget;
+	u16 loaded; /* TRAIT_VECTOR and TRAIT_X87, once that state has been fetched */
+	u32 host_mxcsr;
+	u64 cs;
+	u64 ss;
+	struct xsave_image image;
+};
+
+/* Fetches the thread's vector or x87 state, as the @traits of an op ask. */
+bool machine_load_state(struct machine *machine, u16 traits);
+
+/* The block at rip, or NULL if there is no code. @last, if not NULL, ran just before. */
+struct block *machine_find_block(struct machine *machine, struct block *last, bool jumped);
+/* Translates the instruction at rip, which lies on two pages. */
+bool machine_translate_straddler(struct machine *machine, struct op *op);
+
+enum run_end execute_string(struct machine *machine, const struct op *op);
+
+static inline u64 size_mask(unsigned int bytes)
+{
+	return ~0ULL >> (64 - 8 * bytes);
+}
+
+static inline void set_known(struct cpu *cpu, u64 parts, bool known)
+{
+	cpu->unknown = known ? cpu->unknown & ~parts : cpu->unknown | parts;
+}
+
+/* Why a run ends when memory cannot be had. */
+static inline enum run_end memory_fault(const struct machine *machine)
+{
+	return machine->memory->count == MEMORY_PAGES_MAX ? RUN_SPENT : RUN_FAULT;
+}
+
+#endif
