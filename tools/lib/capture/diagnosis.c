@@ -59,6 +59,17 @@ void diagnose_no_branch_hardware(const struct host *host, struct diagnosis *diag
 		say(diagnosis, "this CPU has no branch hardware", NEWER_MACHINE);
 }
 
+void diagnose_missing_event(const struct host *host, const char *missing,
+			    struct diagnosis *diagnosis)
+{
+	if (host->nr_core_pmus) {
+		say(diagnosis, missing, "use -e taken-branches or -e cycles");
+	} else {
+		diagnose_no_pmu(host, diagnosis);
+		set_remedy(diagnosis, "use -e cpu-clock");
+	}
+}
+
 /* The highest perf_event_paranoid under which an ordinary user may open the event. */
 static int paranoid_needed(const struct perf_event_attr *attr, bool system_wide)
 {
@@ -143,8 +154,7 @@ void diagnose_refusal(struct host *host, const struct perf_event_attr *attr, con
 	} else if (branches && errnum != ENOENT) {
 		diagnose_branch_refusal(host, attr, name, diagnosis);
 	} else if (hardware && errnum == ENOENT && !host->nr_core_pmus) {
-		diagnose_no_pmu(host, diagnosis);
-		set_remedy(diagnosis, "use -e cpu-clock");
+		diagnose_missing_event(host, name, diagnosis);
 	} else {
 		set_cause(diagnosis, "this machine cannot sample '%s' (%s)", name,
 			  strerror(errnum));

@@ -19,6 +19,10 @@ struct diagnosis {
 /* For a machine that has no branch hardware to offer. */
 void diagnose_no_branch_hardware(const struct host *host, struct diagnosis *diagnosis);
 
+/* For an event that this machine is known to lack, for the reason @missing. */
+void diagnose_missing_event(const struct host *host, const char *missing,
+			    struct diagnosis *diagnosis);
+
 /* For an event, called @name, that perf_event_open() refused with @errnum. */
 void diagnose_refusal(struct host *host, const struct perf_event_attr *attr, const char *name,
 		      bool system_wide, int errnum, struct diagnosis *diagnosis);

@@ -3,6 +3,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #define MAX_WORDS (UINT16_MAX / sizeof(u64))
 
@@ -158,9 +159,10 @@ static void put_extent(struct draft *draft, const struct mapped_region *region)
 int emit_mmap2(const struct emitter *emitter, const struct stamp *stamp,
 	       const struct mapped_region *region, struct error *error)
 {
+	u16 data = region->prot & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA;
 	struct draft draft;
 
-	begin(&draft, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER);
+	begin(&draft, PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | data);
 	put_pair(&draft, stamp->pid, stamp->tid);
 	put_extent(&draft, region);
 	put_pair(&draft, region->major, region->minor);

@@ -14,13 +14,21 @@
 #define DEFAULT_MAX_SAMPLE_RATE 100000
 #define SECCOMP_FILTERED 2
 
-#define format_path(path, format)                            \
+#define format_text(text, format)                            \
 	do {                                                 \
 		va_list args;                                \
 		va_start(args, format);                      \
-		vsnprintf(path, sizeof(path), format, args); \
+		vsnprintf(text, sizeof(text), format, args); \
 		va_end(args);                                \
 	} while (0)
+
+const char *host_format(struct host *host, const char *format, ...)
+{
+	char text[PATH_MAX];
+
+	format_text(text, format);
+	return arena_strdup(&host->arena, text);
+}
 
 const char *host_read_line(struct host *host, const char *path_format, ...)
 {
@@ -29,7 +37,7 @@ const char *host_read_line(struct host *host, const char *path_format, ...)
 	struct error unused;
 	char path[PATH_MAX];
 
-	format_path(path, path_format);
+	format_text(path, path_format);
 	if (!read_file(path, &text, &unused))
 		line = arena_copy(&host->arena, text.data, strcspn(outbuf_string(&text), "\n"));
 	outbuf_deinit(&text);
@@ -48,7 +56,7 @@ const char *const *host_list(struct host *host, const char *path_format, ...)
 	const char **names;
 	int count;
 
-	format_path(path, path_format);
+	format_text(path, path_format);
 	count = scandir(path, &entries, is_visible, versionsort);
 	names = arena_alloc(&host->arena, (max(count, 0) + 1) * sizeof(*names));
 	for (int i = 0; i < count; i++) {
@@ -62,8 +70,7 @@ const char *const *host_list(struct host *host, const char *path_format, ...)
 /* The "NAME : VALUE" lines of a file in /proc, each after a newline, up to the first blank. */
 static const char *read_first_paragraph(struct host *host, const char *name)
 {
-	char *path = xasprintf("%s/%s", host->proc, name);
-	FILE *file = fopen(path, "re");
+	FILE *file = fopen(host_format(host, "%s/%s", host->proc, name), "re");
 	struct outbuf text = {};
 	const char *paragraph;
 	size_t capacity = 0;
@@ -77,7 +84,6 @@ static const char *read_first_paragraph(struct host *host, const char *name)
 		fclose(file);
 	outbuf_deinit(&text);
 	free(line);
-	free(path);
 	return paragraph;
 }
 
@@ -112,7 +118,6 @@ static void probe_cpu(struct host *host)
 {
 	const char *info = read_first_paragraph(host, "cpuinfo");
 	const char *vendor = field(host, info, "vendor_id");
-	char id[128];
 
 	host->cpu_name = field(host, info, "model name");
 	host->cpu_flags = field(host, info, "flags");
@@ -129,30 +134,26 @@ static void probe_cpu(struct host *host)
 		host->vendor = VENDOR_INTEL;
 	else if (!strcmp(vendor, "AuthenticAMD") || !strcmp(vendor, "HygonGenuine"))
 		host->vendor = VENDOR_AMD;
-	snprintf(id, sizeof(id), "%s,%u,%s,%s", vendor, host->cpu_family,
-		 field(host, info, "model"), field(host, info, "stepping"));
-	host->cpu_id = *vendor ? arena_strdup(&host->arena, id) : "";
+	host->cpu_id =
+		!*vendor ? "" :
+			   host_format(host, "%s,%u,%s,%s", vendor, host->cpu_family,
+				       field(host, info, "model"), field(host, info, "stepping"));
 	host->is_virtual = host_cpu_has(host, "hypervisor");
 }
 
 static void probe_cpu_list(struct host *host, const char *name, struct cpu_list *list)
 {
 	const char *text = host_read_line(host, "%s/devices/system/cpu/%s", host->sysfs, name);
-	char all[32];
 
-	if (text && cpu_list_parse(list, text))
-		return;
-	snprintf(all, sizeof(all), "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
-	cpu_list_parse(list, all);
+	if (!text || !cpu_list_parse(list, text))
+		cpu_list_parse(list, host_format(host, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1));
 }
 
 static void probe_pmu(struct host *host, const char *folder, const char *name)
 {
 	const char *type = host_read_line(host, "%s/%s/type", folder, name);
-	char *path = xasprintf("%s/%s", folder, name);
-	struct pmu pmu = { .name = name, .path = arena_strdup(&host->arena, path) };
+	struct pmu pmu = { .name = name, .path = host_format(host, "%s/%s", folder, name) };
 
-	free(path);
 	if (!type)
 		return;
 	pmu.type = strtoul(type, NULL, 10);
@@ -186,7 +187,7 @@ static void probe_rights(struct host *host)
 
 void host_init(struct host *host)
 {
-	char *folder;
+	const char *folder;
 
 	*host = (struct host){
 		.sysfs = getenv("SYSFS_PATH") ?: "/sys",
@@ -197,10 +198,9 @@ void host_init(struct host *host)
 	probe_cpu_list(host, "online", &host->online);
 	probe_cpu_list(host, "present", &host->present);
 	probe_rights(host);
-	folder = xasprintf("%s/bus/event_source/devices", host->sysfs);
+	folder = host_format(host, "%s/bus/event_source/devices", host->sysfs);
 	for (const char *const *name = host_list(host, "%s", folder); *name; name++)
 		probe_pmu(host, folder, *name);
-	free(folder);
 }
 
 void host_deinit(struct host *host)

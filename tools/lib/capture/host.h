@@ -57,6 +57,7 @@ struct host {
 void host_init(struct host *host);
 void host_deinit(struct host *host);
 
+const char *host_format(struct host *host, const char *format, ...) __printf(2, 3);
 /* The first line of a small file, or NULL. */
 const char *host_read_line(struct host *host, const char *path_format, ...) __printf(2, 3);
 /* The names in a folder, sorted and ending in NULL. */

@@ -32,7 +32,7 @@ static int describe_region(void *context, const struct mapped_region *region)
 	struct stamp stamp = { .pid = walk->stamp.pid, .tid = walk->stamp.pid };
 
 	walk->has_regions = true;
-	if (!(region->prot & PROT_EXEC))
+	if (!(region->prot & PROT_EXEC) && !walk->emitter->attr->mmap_data)
 		return 0;
 	return note_result(walk, emit_mmap2(walk->emitter, &stamp, region, walk->error));
 }

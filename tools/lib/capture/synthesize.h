@@ -10,8 +10,9 @@
 #include "capture/source.h"
 
 /*
- * FORK and COMM for each thread of the target, and MMAP2 for each executable mapping. A held
- * workload gets only its name: its exec replaces the rest.
+ * FORK and COMM for each thread of the target, and MMAP2 for each executable mapping (for
+ * every one, if the event has mmap_data). A held workload gets only its name: its exec replaces
+ * the rest.
  */
 int synthesize_target(const struct emitter *emitter, const struct target *target,
 		      struct error *error);
