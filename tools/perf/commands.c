@@ -2,17 +2,30 @@
 /* The commands, in the order that help lists them. */
 #include "cli/command.h"
 
+extern const struct command bench_command;
+
+extern const struct command doctor_command;
+
 extern const struct command help_command;
+
+extern const struct command record_command;
 
 extern const struct command report_command;
 
 extern const struct command script_command;
+
+extern const struct command test_command;
+
 extern const struct command version_command;
 
 /* clang-format off */
 const struct command *const commands[] = {
+	&record_command,
 	&report_command,
 	&script_command,
+	&doctor_command,
+	&test_command,
+	&bench_command,
 	&version_command,
 	&help_command,
 	NULL,
