@@ -100,7 +100,8 @@ void unwound_collect(frame_vec *frames, struct resolver *resolver,
 	for (size_t i = 0; i < count; i++) {
 		if (!chain[i])
 			continue;
-		resolve(resolver, space, PERF_RECORD_MISC_USER, chain[i], &vec_add(frames)->location);
+		resolve(resolver, space, PERF_RECORD_MISC_USER, chain[i],
+			&vec_add(frames)->location);
 		if (options->inlines && vec_last(frames).location.place.symbol)
 			expand_inlines(frames, resolver->unwound);
 	}

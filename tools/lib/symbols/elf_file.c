@@ -34,7 +34,7 @@ static bool read_sections(struct elf_file *file)
 		if (!gelf_getshdr(elf_getscn(file->elf, i), &section->header))
 			return false;
 		section->name = elf_strptr(file->elf, names, section->header.sh_name) ?: "";
-		if (section->header.sh_type == SHT_NOTE)
+		if (section->header.sh_type == SHT_NOTE || !strcmp(section->name, ".notes"))
 			look_for_build_id(file, section->header.sh_offset, section->header.sh_size);
 	}
 	/* libelf hides section headers that lie past the end of the file. */

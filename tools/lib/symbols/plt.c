@@ -85,7 +85,8 @@ static u64 stub_slot(const u8 *code, size_t size, u64 address)
 
 /*
  * Stubs in .plt.got share a slot with data, so their names are among the ordinary
- * relocations. There can be very many of those, and only a few stubs.
+ * relocations. There can be very many of those, and only a few stubs. As in perf, a stub's
+ * file offset stands for its address, which leaves those of a non-PIE unnamed.
  */
 static void add_got_stubs(struct image *image)
 {
@@ -100,8 +101,8 @@ static void add_got_stubs(struct image *image)
 
 	for (size_t i = 0; i < count && file->header.e_machine == EM_X86_64; i++)
 		ranges_add(&slots,
-			   stub_slot(code + i * size, size, section->header.sh_addr + i * size), 1,
-			   i);
+			   stub_slot(code + i * size, size, section->header.sh_offset + i * size),
+			   1, i);
 	ranges_sort(&slots);
 	if (slots.all.count && open_relocations(file, ".rela.dyn", SHT_RELA, &list)) {
 		/* Linkers put those without a symbol first. */

@@ -134,8 +134,11 @@ static bool read_static_word(const struct unwinder *unwinder, u64 address, unw_w
 	if (unwinder->is_learning)
 		return false;
 	mapping = unwinder->mappings->find(unwinder->mappings->context, address);
-	return mapping && read_file_word(symbols_file(unwinder->symbols, mapping),
-					 address - mapping->start + mapping->pgoff, value);
+	/* Other mapped memory reads as 0, so a chain that outruns the copy ends in -1, as perf's. */
+	if (mapping)
+		read_file_word(symbols_file(unwinder->symbols, mapping),
+			       address - mapping->start + mapping->pgoff, value);
+	return mapping;
 }
 
 static int access_memory(unw_addr_space_t space, unw_word_t address, unw_word_t *value, int write,

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """Recordings with one sample at each of some addresses, for the tests of symbols."""
+import re
 import subprocess
 
 from harness import assert_same_text, perf, reference
@@ -16,6 +17,12 @@ def build(folder, source, *command, name="program", suffix=".c"):
     (folder / f"source{suffix}").write_text(source)
     subprocess.run([*command, "-o", name, f"source{suffix}"], cwd=folder, check=True)
     return Binary(folder / name)
+
+
+def section_extents(binary):
+    rows = re.findall(r"\] (\S+) +\S+ +\w+ (\w+) (\w+)", binary.inspect("readelf", "-WS"))
+    return {name: (int(offset, 16), int(size, 16)) for name, offset, size in rows
+            if name.startswith(".")}
 
 
 def record_addresses(path, mappings, addresses, pid=PID, **header):

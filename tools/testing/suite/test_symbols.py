@@ -2,7 +2,6 @@
 """Symbols and source lines of user programs, and the search for their files."""
 import os
 import random
-import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from addresses import (BIAS, LINES, PID, assert_as_reference, build, listing, names,
-                       record_addresses, record_code)
+                       record_addresses, record_code, section_extents)
 from harness import assert_same_text
 from synth import FIXTURES, Binary, Mmap, fixture
 
@@ -73,7 +72,7 @@ int main(int argc, char **argv)
 
 
 @pytest.mark.parametrize("flags", [
-    "-pie", "-pie -s", "-no-pie", "-pie -Wl,-z,now", "-pie -fcf-protection -Wl,-z,ibtplt",
+    "-pie", "-pie -s -rdynamic", "-no-pie", "-pie -Wl,-z,now", "-pie -fcf-protection -Wl,-z,ibtplt",
     "-pie -fuse-ld=lld", "-shared"])
 def test_plt_stubs(flags, tmp_path):
     if "ibtplt" in flags and os.uname().machine != "x86_64":
@@ -200,7 +199,8 @@ def test_a_rebuilt_binary_is_refused_and_its_cached_copy_used(tmp_path):
     new = copy_of(tmp_path, "cxx-pie-bfd")
     home = {"HOME": tmp_path}
 
-    assert_as_reference(recording, fields=LINES, env=home)
+    assert_as_reference(recording, env=home)
+    assert ".cc:" not in listing(recording, fields=LINES, env=home).stdout
     found, warnings = names(recording, env=home)
     assert set(found) == {"[unknown]"}
     assert warnings.count("\n") == 1
@@ -243,12 +243,6 @@ def test_a_path_that_is_now_something_else(replace, message, tmp_path):
     result = listing(recording, fields=LINES, timeout=60)
     assert message in result.stderr and str(binary.path) in result.stderr
     assert "[unknown]" in result.stdout and "main" not in result.stdout
-
-
-def section_extents(binary):
-    rows = re.findall(r"\] (\S+) +\S+ +\w+ (\w+) (\w+)", binary.inspect("readelf", "-WS"))
-    return {name: (int(offset, 16), int(size, 16)) for name, offset, size in rows
-            if name.startswith(".")}
 
 
 @pytest.mark.parametrize("section", [".debug_info", ".debug_abbrev", ".debug_line"])

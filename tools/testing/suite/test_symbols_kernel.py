@@ -58,10 +58,8 @@ def kallsyms(tmp_path):
 @pytest.mark.parametrize("slide", [0, SLIDE])
 def test_kallsyms(slide, kallsyms, tmp_path):
     recording = record_kernel(tmp_path, slide)
-    # perf finds no symbol for its first address in a module whose file is missing.
-    text = listing(recording, "--kallsyms", kallsyms, fields=LINES).stdout
+    text = assert_as_reference(recording, "--kallsyms", kallsyms, fields=LINES)
     assert "__do_sys_read+0x8 ([kernel.kallsyms])" in text and "first+0x0 ([my_driver])" in text
-    assert_as_reference(recording, "--kallsyms", kallsyms, fields=LINES)
 
 
 @pytest.mark.parametrize("member", ["{id}/kallsyms", "{id}"])
@@ -129,7 +127,7 @@ FREESTANDING = ("gcc", "-O", "-gdwarf-4", "-nostdlib", "-Wl,--build-id")
 def vmlinux(tmp_path):
     (tmp_path / "layout").write_text(f"""SECTIONS {{
         . = {TEXT:#x}; .text : {{ _text = .; *(.text) }} .init.text : {{ *(.init.text) }}
-        .notes : {{ *(.note.*) }} }}""")
+        .notes : {{ *(.note.gnu.build-id) }} }}""")
     return build(tmp_path, KERNEL_SOURCE, *FREESTANDING, "-fPIE", "-static", "-Wl,-Tlayout,-efirst",
                  "-Wl,--no-warn-rwx-segments", name="vmlinux")
 
@@ -143,9 +141,13 @@ def record_vmlinux(folder, vmlinux, slide, build_id):
 @pytest.mark.parametrize("slide", [0, SLIDE])
 def test_vmlinux(slide, vmlinux, tmp_path):
     recording = record_vmlinux(tmp_path, vmlinux, slide, vmlinux.build_id)
-    text = assert_as_reference(recording, "--vmlinux", vmlinux.path, fields=LINES)
-    assert "setup+0x1 ([kernel.kallsyms].init.text)" in text and "source.c:7" in text
-    assert assert_as_reference(recording, fields=LINES, cwd=tmp_path) == text
+    text = assert_as_reference(recording, "--vmlinux", vmlinux.path)
+    assert assert_as_reference(recording, cwd=tmp_path) == text
+    lines = listing(recording, fields=LINES, cwd=tmp_path).stdout
+    assert "setup+0x1 ([kernel.kallsyms].init.text)\n  source.c:3" in lines
+    # Under KASLR, perf has lines for .text alone.
+    if not slide:
+        assert_as_reference(recording, fields=LINES, cwd=tmp_path)
 
 
 def test_vmlinux_of_another_kernel_is_refused(vmlinux, tmp_path):
@@ -166,9 +168,9 @@ def test_module_file(suffix, pack, kallsyms, tmp_path):
         [kernel_mapping(TEXT, 0x200), Mmap(-1, MODULE, 0x1000, str(path), version=1)],
         range(MODULE, MODULE + module.functions["second"].end))
     assert "second+0x1 ([disk_driver])" in assert_as_reference(recording, "--kallsyms", kallsyms)
-    assert "source.c:7" in listing(recording, "--kallsyms", kallsyms, fields=LINES).stdout
-    if not suffix:
-        assert_as_reference(recording, "--kallsyms", kallsyms, fields=LINES)
+    # addr2line takes a low offset in a module to be in whichever section comes first.
+    text = listing(recording, "--kallsyms", kallsyms, fields=LINES).stdout
+    assert "first+0x0 ([disk_driver])\n  source.c:3" in text and "source.c:7" in text
 
 
 CODE = 0x7f00_0000_a000

@@ -1,0 +1,139 @@
+# SPDX-License-Identifier: GPL-2.0
+"""DWARF call graphs, on real recordings and on stacks made by hand."""
+import os
+import random
+import re
+import struct
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from addresses import BIAS, PID, build, section_extents
+from harness import assert_same_text, perf, reference
+from synth import PLAIN_FIELDS, Binary, Comm, Event, Recording, Sample, SampleField
+
+WORKLOAD = Path(__file__).with_name("unwind_workload.c")
+FIELDS = ("-F", "tid,ip,sym,symoff,dso")
+
+
+def compile_workload(folder, compiler, *flags):
+    subprocess.run([compiler, "-O2", "-gdwarf-4", "-pthread", *flags, "-o", "app", WORKLOAD],
+                   cwd=folder, check=True)
+    return folder / "app"
+
+
+def record_with_reference(folder, program, stack_size=8192):
+    result = reference("record", "-e", "cpu-clock:u", "-F", "2000", "--call-graph",
+                       f"dwarf,{stack_size}", "-o", folder / "perf.data", program, 3000,
+                       check=False, env={"HOME": folder})
+    if result.returncode:
+        pytest.skip("perf_event_open is not allowed here")
+    return folder / "perf.data"
+
+
+def assert_script_as_reference(recording, *arguments):
+    ours = perf("script", "-i", recording, *arguments).stdout
+    assert_same_text(ours, reference("script", "-i", recording, *arguments,
+                                     env={"HOME": recording.parent}).stdout)
+    return ours
+
+
+@pytest.mark.parametrize("compiler,flags,stack_size", [
+    ("gcc", (), 8192), ("gcc", ("-no-pie", "-fno-omit-frame-pointer"), 512),
+    ("clang", ("-fuse-ld=lld",), 8192)], ids=["gcc", "short-stacks", "clang-lld"])
+def test_stock_recordings(compiler, flags, stack_size, tmp_path):
+    recording = record_with_reference(tmp_path, compile_workload(tmp_path, compiler, *flags),
+                                      stack_size)
+    text = assert_script_as_reference(recording, *FIELDS)
+    assert re.search(r"spin\+\w+ \(inlined\)\n.* compare_slowly", text)
+    assert_script_as_reference(recording, *FIELDS, "--no-inline", "--max-stack", "5")
+    for threads in 1, 8:
+        assert_same_text(perf("script", "-i", recording, *FIELDS,
+                              env={"BRPERF_THREADS": threads}).stdout, text)
+
+
+# Each function has 16 bytes of code and says where its return address is, whatever the code.
+FRAMES = r"""
+.macro function name, directives:vararg
+    .type \name, %function; .size \name, 16
+\name: .cfi_startproc; \directives; .skip 16; .cfi_endproc
+.endm
+    function leaf, .cfi_def_cfa_offset 8
+    function big_frame, .cfi_def_cfa_offset 24
+    function root, .cfi_undefined rip
+    function by_expression, .cfi_escape 0x0f, 2, 0x77, 16
+    .type no_tables, %function; .size no_tables, 16
+no_tables: .skip 16
+"""
+STACK = 0x7ffc_0000_0000
+X86_REGISTERS = 0xff0fff
+x86_only = pytest.mark.skipif(os.uname().machine != "x86_64", reason="the stacks are x86-64's")
+
+
+@pytest.fixture
+def frames(tmp_path):
+    return build(tmp_path, FRAMES, "gcc", "-shared", "-nostdlib", suffix=".s")
+
+
+def stack_sample(ip, words, pid=PID, frame_pointer=0):
+    registers = [0] * 6 + [frame_pointer, STACK, ip] + [0] * 11
+    return Sample(pid=pid, ip=ip, time=1, regs_user=registers,
+                  stack_user=struct.pack("<16Q", *words, *[0] * (16 - len(words))))
+
+
+def write_stacks(path, records, **header):
+    event = Event(sample_type=PLAIN_FIELDS | SampleField.CALLCHAIN | SampleField.REGS_USER |
+                  SampleField.STACK_USER, regs_user=X86_REGISTERS, stack_user=128)
+    return Recording([event], [Comm(PID, "app", exec=True), *records], **header).write(path)
+
+
+def chains(recording, **options):
+    result = perf("script", "-i", recording, "-F", "ip,sym", **options)
+    return [re.findall(r"(?m)^\s+\w+ (.*)", block) for block in result.stdout.split("\n\n") if block]
+
+
+@x86_only
+def test_rules_serve_every_process_and_tell_a_leaf_from_a_return_address(frames, tmp_path):
+    records = []
+    for pid, bias in (PID, BIAS), (PID + 1, BIAS + 0x100000):
+        at = {name: bias + function.start for name, function in frames.functions.items()}
+        root = at["root"] + 5
+        records += [
+            *frames.mappings(pid, bias),
+            stack_sample(at["big_frame"], [1, 2, root], pid),
+            # The same address, as the return address of a call at the very end of leaf().
+            stack_sample(at["leaf"], [at["big_frame"], root], pid),
+            stack_sample(at["by_expression"], [1, root], pid),
+            stack_sample(at["no_tables"], [1, 2, 0, root], pid, frame_pointer=STACK + 16),
+        ]
+    assert chains(write_stacks(tmp_path / "perf.data", records), env={"BRPERF_THREADS": 1}) == 2 * [
+        ["big_frame", "root"], ["leaf", "leaf", "root"], ["by_expression", "root"],
+        ["no_tables", "root"]]
+
+
+@x86_only
+def test_another_machines_stacks_are_explained(frames, tmp_path):
+    recording = write_stacks(tmp_path / "perf.data", [stack_sample(BIAS, [1])] * 2, arch="aarch64")
+    assert perf("script", "-i", recording).stderr.count("callers of aarch64 code") == 1
+
+
+@x86_only
+def test_damaged_tables_and_random_stacks(tmp_path):
+    whole = Binary(compile_workload(tmp_path, "gcc"))
+    image, generator, records = whole.path.read_bytes(), random.Random(9), []
+    tables = [section_extents(whole)[name] for name in (".eh_frame", ".eh_frame_hdr")]
+    code = next(segment for segment in whole.segments if segment.executable)
+    for number in range(100):
+        damaged, bias = bytearray(image), BIAS + (number << 24)
+        for start, size in generator.choices(tables, (5, 1), k=6):
+            damaged[start + generator.randrange(size)] = generator.randrange(256)
+        (tmp_path / f"{number}").write_bytes(damaged)
+        mapping, = whole.mappings(PID, bias)
+        mapping.path = str(tmp_path / f"{number}")
+        records.append(mapping)
+        for _ in range(20):
+            ip, *words = (bias + code.address + generator.randrange(code.size) for _ in range(17))
+            records.append(stack_sample(ip, words, frame_pointer=STACK))
+    found = chains(write_stacks(tmp_path / "perf.data", records), timeout=120)
+    assert len(found) == 2000 and max(map(len, found)) > 3
