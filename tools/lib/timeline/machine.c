@@ -182,6 +182,9 @@ static void map_in_kernel(struct machine *machine, struct mapping *mapping, cons
 			mapping->end = UINT64_MAX;
 		set = &machine->kernel;
 		*set = (struct map_set){};
+	} else if (!mapping->start) {
+		/* With kptr_restrict, the recorder could not tell where a module is. */
+		return;
 	} else if (*path == '/' || *path == '[') {
 		mapping->binary = binaries_module(&machine->binaries, path, id);
 		mapping->pgoff = 0;

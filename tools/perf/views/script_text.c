@@ -327,7 +327,8 @@ static u64 brstackoff_address(const struct script_worker *worker, const struct l
 	if (!mapping || (mapping->binary->id < worker->sampled.count &&
 			 worker->sampled.items[mapping->binary->id]))
 		return location->ip;
-	return location->ip - mapping->start + mapping->pgoff;
+	/* The kernel's pgoff is a symbol's address, not an offset. */
+	return location->ip - mapping->start + (mapping->binary->kind == BINARY_KERNEL ? 0 : mapping->pgoff);
 }
 
 static void print_branch_end(const struct script_worker *worker, struct outbuf *out, u64 ip,
