@@ -12,7 +12,7 @@
 #include "base/error.h"
 
 /* A reservation has this many spare bytes after it, which wide stores may overwrite. */
-#define OUTBUF_SLACK 64
+#define OUTBUF_SLACK 80
 #define NUMBER_TEXT_MAX 20
 
 struct outbuf {

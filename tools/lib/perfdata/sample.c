@@ -202,7 +202,13 @@ static __always_inline bool walk(struct sample *sample, const struct event *even
 {
 	struct cursor cursor = cursor_over(header + 1, header->size - sizeof(*header), swap);
 
-	memset(sample, 0, offsetof(struct sample, read));
+	/* Field by field, since memset() of this size becomes a slow string instruction. */
+	sample->ip = sample->addr = sample->hw_idx = 0;
+	sample->nr_callchain = sample->nr_branches = sample->raw_size = sample->stack_size = 0;
+	sample->callchain = sample->branch_counters = NULL;
+	sample->raw = sample->stack = NULL;
+	sample->branches = NULL;
+	sample->has_hw_idx = false;
 	sample->event = event;
 	sample->pid = sample->tid = sample->cpu = -1;
 	sample->time = sample->id = sample->stream_id = -1ULL;

@@ -27,7 +27,7 @@ struct id_slot {
 	void *object;
 };
 
-static void **slot_for(struct table *table, s64 id)
+static __always_inline void **slot_for(struct table *table, s64 id)
 {
 	return &((struct id_slot *)table_insert(table, &id, NULL))->object;
 }
@@ -48,7 +48,7 @@ static void join_process(struct machine *machine, struct live_thread *live, s32 
 	live->process->nr_threads++;
 }
 
-static struct live_thread *find_thread(struct machine *machine, s32 pid, s32 tid)
+static __always_inline struct live_thread *find_thread(struct machine *machine, s32 pid, s32 tid)
 {
 	struct live_thread **slot = (struct live_thread **)slot_for(&machine->threads, tid);
 	struct live_thread *live = *slot;
@@ -104,17 +104,19 @@ void machine_deinit(struct machine *machine)
 
 static const struct address_space *current_space(struct machine *machine, struct process *process)
 {
-	struct address_space now = {
-		.user = map_set_freeze(&process->maps),
-		.before_exec = process->before_exec,
-		.modules = map_set_freeze(&machine->modules),
-		.kernel = map_set_freeze(&machine->kernel),
-	};
+	const struct map_node *user = map_set_freeze(&process->maps);
+	const struct map_node *modules = map_set_freeze(&machine->modules);
+	const struct map_node *kernel = map_set_freeze(&machine->kernel);
+	const struct address_space *last = process->space;
+	struct address_space *space;
 
-	if (unlikely(!process->space || memcmp(process->space, &now, sizeof(now))))
-		process->space = memcpy(arena_new(&machine->store.arena, struct address_space),
-					&now, sizeof(now));
-	return process->space;
+	if (likely(last && last->user == user && last->before_exec == process->before_exec &&
+		   last->modules == modules && last->kernel == kernel))
+		return last;
+	space = arena_new(&machine->store.arena, struct address_space);
+	*space = (struct address_space){ user, process->before_exec, modules, kernel };
+	process->space = space;
+	return space;
 }
 
 const struct task *machine_task(struct machine *machine, s32 pid, s32 tid, unsigned int cpumode)

@@ -51,10 +51,18 @@ void timeline_destroy(struct timeline *timeline)
 	free(timeline);
 }
 
-static void add_step(struct chunk *chunk, const struct record *record, const struct task *task)
+static __always_inline void add_step(struct chunk *chunk, const struct record *record,
+				     const struct task *task)
 {
+	struct step *step;
+
 	record_hold(record);
-	vec_push(&chunk->steps, (struct step){ .record = *record, .task = task });
+	vec_reserve(&chunk->steps, 1);
+	step = &chunk->steps.items[chunk->steps.count++];
+	step->record = *record;
+	step->task = task;
+	step->counter = NULL;
+	step->increase = 0;
 }
 
 static int add_counter_steps(struct timeline *timeline, struct chunk *chunk,

@@ -11,34 +11,6 @@
 #define ENTRY_TEXT_MAX (2 * (3 + 16) + BRANCH_FLAGS_TEXT_MAX)
 #define HEX_DIGITS "0123456789abcdef"
 
-/* Writes 16 digits of each value, from its top, to each place; @first before @second. */
-typedef void hex_pair_writer(char *first, char *second, u64 first_value, u64 second_value);
-
-static __always_inline unsigned int leading_zero_digits(u64 value)
-{
-	return __builtin_clzll(value | 1) / 4;
-}
-
-/* Leading zeros are shifted out; what trails the real digits is overwritten by what follows. */
-static __always_inline char *put_stack_with(hex_pair_writer *put_pair,
-					    const struct brstack_format *format, char *at,
-					    const struct branch *branch, size_t count)
-{
-	for (const struct branch *end = branch + count; branch < end; branch++) {
-		u64 from = branch->from, to = branch->to, flags = branch->flags;
-		unsigned int from_zeros = leading_zero_digits(from),
-			     to_zeros = leading_zero_digits(to);
-		char *middle = at + 3 + 16 - from_zeros;
-
-		*(unaligned_u32 *)at = *(const unaligned_u32 *)" 0x";
-		put_pair(at + 3, middle + 3, from << 4 * from_zeros, to << 4 * to_zeros);
-		middle[0] = '/';
-		*(unaligned_u16 *)(middle + 1) = *(const unaligned_u16 *)"0x";
-		at = put_branch_flags(format, middle + 3 + 16 - to_zeros, flags);
-	}
-	return at;
-}
-
 static char *put_stack_scalar(const struct brstack_format *format, char *at,
 			      const struct branch *branches, size_t count)
 {
@@ -50,51 +22,106 @@ static char *put_stack_scalar(const struct brstack_format *format, char *at,
 	return at;
 }
 
+#if defined(__x86_64__) || defined(HAVE_NEON)
+
+/*
+ * Vector code turns an address into 16 digits, lowest first. The 16 bytes from
+ * [zeros] on reverse them and drop that many leading zeros. What trails the real
+ * digits is overwritten by what follows.
+ */
+static const u8 digit_order[32]
+	__attribute__((aligned(32))) = { 15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0 };
+
+/* Writes @branch's source at @at, then "/0x" and its target at @middle. */
+typedef void pair_writer(char *at, char *middle, const struct branch *branch, const u8 *from_order,
+			 const u8 *to_order);
+
+static __always_inline size_t leading_zero_digits(u64 value)
+{
+	return (size_t)__builtin_clzll(value | 1) / 4;
+}
+
+static __always_inline char *put_stack_with(pair_writer *put_pair,
+					    const struct brstack_format *format, char *at,
+					    const struct branch *branch, size_t count)
+{
+	for (const struct branch *end = branch + count; branch < end; branch++) {
+		size_t from_zeros = leading_zero_digits(branch->from),
+		       to_zeros = leading_zero_digits(branch->to);
+		char *middle = at + 3 + 16 - from_zeros;
+		u64 flags = branch->flags;
+
+		memcpy(at, " 0x", 4);
+		put_pair(at + 3, middle, branch, digit_order + from_zeros, digit_order + to_zeros);
+		at = put_branch_flags(format, middle + 3 + 16 - to_zeros, flags);
+	}
+	return at;
+}
+
+#endif
 #if defined(__x86_64__)
 
-__attribute__((target("ssse3"))) static __always_inline void
-put_pair_ssse3(char *first, char *second, u64 first_value, u64 second_value)
+#define SSSE3 __attribute__((target("ssse3")))
+/* CPUs with these two also have LZCNT, which on AMD is far faster than BSR. */
+#define AVX2 __attribute__((target("avx2,bmi2,lzcnt")))
+#define load_16(bytes) _mm_loadu_si128((const __m128i *)(bytes))
+
+SSSE3 static __always_inline void put_pair_ssse3(char *at, char *middle,
+						 const struct branch *branch, const u8 *from_order,
+						 const u8 *to_order)
 {
-	const __m128i digits = _mm_loadu_si128((const __m128i *)HEX_DIGITS),
-		      mask = _mm_set1_epi8(0xf);
-	__m128i bytes = _mm_set_epi64x((s64)__builtin_bswap64(second_value),
-				       (s64)__builtin_bswap64(first_value));
+	const __m128i digits = load_16(HEX_DIGITS), mask = _mm_set1_epi8(0xf);
+	__m128i bytes = load_16(branch);
 	__m128i high = _mm_shuffle_epi8(digits, _mm_and_si128(_mm_srli_epi16(bytes, 4), mask));
 	__m128i low = _mm_shuffle_epi8(digits, _mm_and_si128(bytes, mask));
 
-	_mm_storeu_si128((__m128i *)first, _mm_unpacklo_epi8(high, low));
-	_mm_storeu_si128((__m128i *)second, _mm_unpackhi_epi8(high, low));
+	_mm_storeu_si128((__m128i *)at,
+			 _mm_shuffle_epi8(_mm_unpacklo_epi8(low, high), load_16(from_order)));
+	memcpy(middle, "/0x", 4);
+	_mm_storeu_si128((__m128i *)(middle + 3),
+			 _mm_shuffle_epi8(_mm_unpackhi_epi8(low, high), load_16(to_order)));
 }
 
-__attribute__((target("ssse3"))) static char *put_stack_ssse3(const struct brstack_format *format,
-							      char *at,
-							      const struct branch *branches,
-							      size_t count)
+SSSE3 static char *put_stack_ssse3(const struct brstack_format *format, char *at,
+				   const struct branch *branches, size_t count)
 {
 	return put_stack_with(put_pair_ssse3, format, at, branches, count);
 }
 
-/* The same steps. CPUs with AVX2 and BMI2 also have LZCNT, which on AMD is far faster than BSR. */
-__attribute__((target("avx2,bmi2,lzcnt"))) static char *
-put_stack_avx2(const struct brstack_format *format, char *at, const struct branch *branches,
-	       size_t count)
+AVX2 static __always_inline void put_pair_avx2(char *at, char *middle, const struct branch *branch,
+					       const u8 *from_order, const u8 *to_order)
 {
-	return put_stack_with(put_pair_ssse3, format, at, branches, count);
+	const __m256i digits = _mm256_broadcastsi128_si256(load_16(HEX_DIGITS));
+	__m256i bytes = _mm256_cvtepu8_epi16(load_16(branch));
+	__m256i nibbles = _mm256_and_si256(_mm256_or_si256(bytes, _mm256_slli_epi16(bytes, 4)),
+					   _mm256_set1_epi8(0xf));
+	__m256i order = _mm256_set_m128i(load_16(to_order), load_16(from_order));
+	__m256i text = _mm256_shuffle_epi8(digits, _mm256_shuffle_epi8(nibbles, order));
+
+	_mm_storeu_si128((__m128i *)at, _mm256_castsi256_si128(text));
+	memcpy(middle, "/0x", 4);
+	_mm_storeu_si128((__m128i *)(middle + 3), _mm256_extracti128_si256(text, 1));
+}
+
+AVX2 static char *put_stack_avx2(const struct brstack_format *format, char *at,
+				 const struct branch *branches, size_t count)
+{
+	return put_stack_with(put_pair_avx2, format, at, branches, count);
 }
 
 #elif defined(HAVE_NEON)
 
-static __always_inline void put_pair_neon(char *first, char *second, u64 first_value,
-					  u64 second_value)
+static __always_inline void put_pair_neon(char *at, char *middle, const struct branch *branch,
+					  const u8 *from_order, const u8 *to_order)
 {
 	const uint8x16_t digits = vld1q_u8((const u8 *)HEX_DIGITS);
-	uint8x16_t bytes =
-		vrev64q_u8(vcombine_u8(vcreate_u8(first_value), vcreate_u8(second_value)));
+	uint8x16_t bytes = vld1q_u8((const u8 *)branch);
 	uint8x16_t high = vqtbl1q_u8(digits, vshrq_n_u8(bytes, 4));
 	uint8x16_t low = vqtbl1q_u8(digits, vandq_u8(bytes, vdupq_n_u8(0xf)));
 
-	vst1q_u8((u8 *)first, vzip1q_u8(high, low));
-	vst1q_u8((u8 *)second, vzip2q_u8(high, low));
+	vst1q_u8((u8 *)at, vqtbl1q_u8(vzip1q_u8(low, high), vld1q_u8(from_order)));
+	memcpy(middle, "/0x", 4);
+	vst1q_u8((u8 *)middle + 3, vqtbl1q_u8(vzip2q_u8(low, high), vld1q_u8(to_order)));
 }
 
 static char *put_stack_neon(const struct brstack_format *format, char *at,
@@ -139,19 +166,21 @@ static void make_marks(struct brstack_format *format)
 
 static void make_endings(struct brstack_format *format, bool arm64)
 {
-	for (u64 index = 0; index < ARRAY_SIZE(format->ending_of); index++) {
-		u64 flags = index << min(PERF_BRANCH_SHIFT(TYPE), PERF_BRANCH_SHIFT(NEW_TYPE));
-
-		format->ending_of[index] = branch_class(flags) * 4 + PERF_BRANCH_GET(SPEC, flags);
-	}
 	for (unsigned int index = 0; index < ARRAY_SIZE(format->endings); index++) {
 		unsigned int id = index / 4, spec = index % 4;
-		char *ending = format->endings[index], *at = ending;
+		char *at = format->endings[index];
 
 		at = stpcpy(stpcpy(at, "/"), id ? branch_class_name(id, arm64) : "");
 		at = stpcpy(stpcpy(at, "/"), spec ? branch_spec_name(spec) : "-");
-		*at++ = ' ';
-		ending[47] = (char)(at - ending);
+		*at = ' ';
+	}
+	for (u64 index = 0; index < ARRAY_SIZE(format->ending_of); index++) {
+		u64 flags = index << min(PERF_BRANCH_SHIFT(TYPE), PERF_BRANCH_SHIFT(NEW_TYPE));
+		const char *text =
+			format->endings[branch_class(flags) * 4 + PERF_BRANCH_GET(SPEC, flags)];
+
+		format->ending_of[index].offset = text - (const char *)format;
+		format->ending_of[index].length = strlen(text);
 	}
 }
 
@@ -161,9 +190,11 @@ void brstack_format_init(struct brstack_format *format, bool arm64, enum simd li
 	choose_code(format, limit);
 	make_marks(format);
 	make_endings(format, arm64);
-	for (unsigned int cycles = 0; cycles < SHORT_CYCLES; cycles++)
-		format->cycles[cycles][3] =
-			(char)(put_dec(format->cycles[cycles], cycles) - format->cycles[cycles]);
+	for (unsigned int cycles = 0; cycles < SHORT_CYCLES; cycles++) {
+		char *text = (char *)format->cycles[cycles];
+
+		text[3] = (char)(put_dec(text, cycles) - text);
+	}
 }
 
 void brstack_print(struct outbuf *out, const struct brstack_format *format,

@@ -10,13 +10,14 @@
 #define BRANCH_FLAGS_TEXT_MAX 64
 #define SHORT_CYCLES 1000
 
-/* Each piece's last byte is its length. */
 struct brstack_format {
 	char *(*put_stack)(const struct brstack_format *format, char *at,
 			   const struct branch *branches, size_t count);
 	char marks[16][8]; /* "/P/-/-/", by the four one-bit flags */
-	char cycles[SHORT_CYCLES][4];
-	u8 ending_of[1024]; /* by type, spec and new_type */
+	u8 cycles[SHORT_CYCLES][4]; /* digits, and last their number */
+	struct {
+		u16 offset, length; /* within this struct */
+	} ending_of[1024]; /* by type, spec and new_type */
 	char endings[PERF_BRANCH_CLASS_COUNT * 4][48]; /* "/CLASS/SPEC " */
 };
 
@@ -39,22 +40,28 @@ void brstack_print(struct outbuf *out, const struct brstack_format *format,
 static __always_inline char *put_branch_flags(const struct brstack_format *format, char *at,
 					      u64 flags)
 {
-	const char *ending =
-		format->endings[format->ending_of[BRANCH_FIELDS(flags, TYPE, NEW_TYPE, 10)]];
-	unsigned int cycles = PERF_BRANCH_GET(CYCLES, flags);
+	size_t index = BRANCH_FIELDS(flags, TYPE, NEW_TYPE, 10),
+	       length = format->ending_of[index].length;
+	const char *ending = (const char *)format + format->ending_of[index].offset;
+	size_t cycles = PERF_BRANCH_GET(CYCLES, flags);
 
 	memcpy(at, format->marks[BRANCH_FIELDS(flags, MISPRED, ABORT, 4)], 8);
-	at += 7;
 	if (likely(cycles < SHORT_CYCLES)) {
-		memcpy(at, format->cycles[cycles], 4);
-		at += format->cycles[cycles][3];
+		size_t digits = format->cycles[cycles][3];
+
+		memcpy(at + 7, format->cycles[cycles], 4);
+		at += 7 + digits;
 	} else {
-		at = put_dec(at, cycles);
+		char *end = at + 12 - (cycles < 10000);
+
+		for (char *digit = end; digit > at + 7; cycles /= 10)
+			*--digit = (char)('0' + cycles % 10);
+		at = end;
 	}
 	memcpy(at, ending, 16);
-	if (ending[47] > 16)
+	if (unlikely(length > 16))
 		memcpy(at + 16, ending + 16, 32);
-	return at + ending[47];
+	return at + length;
 }
 
 #endif

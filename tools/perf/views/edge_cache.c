@@ -1,40 +1,160 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/edge_cache.h"
 
-/* Past either, a worker starts afresh, which bounds its memory. */
-#define MAX_EDGES (128 * KIB)
-#define MAX_TEXT_BYTES (16 * MIB)
+#include "base/alloc.h"
 
-void edge_cache_init(struct edge_cache *cache,
-		     void (*describe)(void *context, const struct branch *branch,
-				      struct outbuf *out))
+/* Past this a worker starts afresh, which bounds its memory. */
+#define MAX_TEXT_BYTES (16 * MIB)
+#define FIRST_SLOTS 1024
+#define OFFSET_MASK (MAX_TEXT_BYTES / 8 - 1)
+
+struct scope_key {
+	const void *space;
+	u64 style;
+};
+
+void edge_cache_clear(struct edge_cache *cache)
 {
-	*cache = (struct edge_cache){ .describe = describe };
-	table_init(&cache->table, sizeof(struct edge_key), sizeof(struct edge_text));
+	memset(cache->slots, 0, (cache->mask + 1UL) * sizeof(*cache->slots));
+	table_clear(&cache->scopes);
+	cache->count = 0;
+	/* Offset 0 is an entry that matches nothing, so a free slot needs no test of its own. */
+	cache->texts.length = 0;
+	outbuf_put(&cache->texts, &(struct edge_text){}, sizeof(struct edge_text));
+}
+
+void edge_cache_init(struct edge_cache *cache, edge_describer *describe, void *context)
+{
+	*cache = (struct edge_cache){ .mask = FIRST_SLOTS - 1,
+				      .describe = describe,
+				      .context = context };
+	cache->slots = xcalloc(FIRST_SLOTS, sizeof(*cache->slots));
+	table_init(&cache->scopes, sizeof(struct scope_key), sizeof(struct scope_key));
+	edge_cache_clear(cache);
 }
 
 void edge_cache_deinit(struct edge_cache *cache)
 {
-	table_deinit(&cache->table);
+	free(cache->slots);
+	table_deinit(&cache->scopes);
 	outbuf_deinit(&cache->texts);
 }
 
-void edge_cache_clear(struct edge_cache *cache)
+static __always_inline u32 hash_edge(u64 from, u64 to, u32 scope)
 {
-	table_clear(&cache->table);
-	cache->texts.length = 0;
+	return (from * 0x9e3779b97f4a7c15 + to * 0xd6e8feb86659fd93 + scope * 0xca5a826395121157) >>
+	       32;
 }
 
-const struct edge_text *edge_cache_add(struct edge_cache *cache, struct edge_key key,
-				       const struct branch *branch, void *context)
+static __always_inline struct edge_text *text_at(const struct edge_cache *cache, size_t offset)
 {
-	struct edge_text *text;
+	return (struct edge_text *)(cache->texts.data + offset);
+}
 
-	if (cache->table.count == MAX_EDGES || cache->texts.length > MAX_TEXT_BYTES)
+/* The slot is chosen by the hash's best bits, which are its highest. */
+static __always_inline u32 home_of(const struct edge_cache *cache, u32 hash)
+{
+	return (hash * (cache->mask + 1ULL)) >> 32;
+}
+
+static __always_inline u32 tag_of(u32 hash)
+{
+	return hash * (u32)(OFFSET_MASK + 1);
+}
+
+/* From slot @at on, the first slot that is free or has this hash's tag. */
+static __always_inline u32 next_candidate(const struct edge_cache *cache, u32 hash, u32 at)
+{
+	while (unlikely((cache->slots[at] ^ tag_of(hash)) > OFFSET_MASK) && cache->slots[at])
+		at = (at + 1) & cache->mask;
+	return at;
+}
+
+static void link_text(struct edge_cache *cache, size_t offset)
+{
+	const struct edge_text *edge = text_at(cache, offset);
+	u32 hash = hash_edge(edge->from, edge->to, edge->scope), at = home_of(cache, hash);
+
+	while (cache->slots[at])
+		at = (at + 1) & cache->mask;
+	cache->slots[at] = tag_of(hash) | offset / 8;
+}
+
+/* Slots stay three quarters free, since each collision costs a mispredicted branch. */
+static void grow_slots(struct edge_cache *cache)
+{
+	size_t old_count = cache->mask + 1UL;
+	u32 *old = cache->slots;
+
+	cache->slots = xcalloc(4 * old_count, sizeof(*old));
+	cache->mask = 4 * old_count - 1;
+	for (size_t i = 0; i < old_count; i++) {
+		if (old[i])
+			link_text(cache, (old[i] & OFFSET_MASK) * 8);
+	}
+	free(old);
+}
+
+static __always_inline bool matches(const struct edge_text *edge, const struct branch *branch,
+				    u32 scope)
+{
+	return !((edge->from ^ branch->from) | (edge->to ^ branch->to) | (edge->scope ^ scope));
+}
+
+static size_t find_or_add(struct edge_cache *cache, const struct branch *branch, u32 scope,
+			  u32 hash)
+{
+	size_t offset;
+
+	for (u32 at = home_of(cache, hash); cache->slots[at = next_candidate(cache, hash, at)];
+	     at = (at + 1) & cache->mask) {
+		offset = (cache->slots[at] & OFFSET_MASK) * 8;
+		if (matches(text_at(cache, offset), branch, scope))
+			return offset;
+	}
+	offset = cache->texts.length;
+	outbuf_put(&cache->texts, &(struct edge_text){ branch->from, branch->to, scope, 0 },
+		   sizeof(struct edge_text));
+	cache->describe(cache->context, branch, &cache->texts);
+	text_at(cache, offset)->length = cache->texts.length - offset - sizeof(struct edge_text);
+	outbuf_fill(&cache->texts, 0, (long)(-cache->texts.length % 8));
+	if (offset < MAX_TEXT_BYTES) {
+		link_text(cache, offset);
+		if (++cache->count > cache->mask / 4)
+			grow_slots(cache);
+	}
+	return offset;
+}
+
+size_t edge_cache_find(struct edge_cache *cache, const void *space, u64 style,
+		       const struct branch *branches, size_t count, const struct edge_text **texts)
+{
+	struct scope_key key = { space, style };
+	size_t offsets[EDGE_BATCH], total = 0;
+	u32 hashes[EDGE_BATCH], scope;
+
+	if (cache->texts.length >= MAX_TEXT_BYTES)
 		edge_cache_clear(cache);
-	text = table_insert(&cache->table, &key, NULL);
-	text->offset = cache->texts.length;
-	cache->describe(context, branch, &cache->texts);
-	text->length = cache->texts.length - text->offset;
-	return text;
+	scope = table_index(&cache->scopes, table_insert(&cache->scopes, &key, NULL)) + 1;
+	for (size_t i = 0; i < count; i++) {
+		hashes[i] = hash_edge(branches[i].from, branches[i].to, scope);
+		__builtin_prefetch(&cache->slots[home_of(cache, hashes[i])]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		u32 slot =
+			cache->slots[next_candidate(cache, hashes[i], home_of(cache, hashes[i]))];
+
+		offsets[i] = (slot & OFFSET_MASK) * 8;
+		__builtin_prefetch(cache->texts.data + offsets[i]);
+		__builtin_prefetch(cache->texts.data + offsets[i] + CACHE_LINE);
+	}
+	for (size_t i = 0; i < count; i++) {
+		if (unlikely(!matches(text_at(cache, offsets[i]), &branches[i], scope)))
+			offsets[i] = find_or_add(cache, &branches[i], scope, hashes[i]);
+	}
+	for (size_t i = 0; i < count; i++) {
+		texts[i] = text_at(cache, offsets[i]);
+		total += texts[i]->length;
+	}
+	return total;
 }

@@ -1,5 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The text of each distinct branch, made once by each worker and then copied. */
+/*
+ * The text of each distinct branch, made once by each worker and then copied.
+ *
+ * The texts outgrow a core's own cache, so the cost is in waiting for memory. Each
+ * text therefore lies right behind its key, and a whole batch is looked up at once.
+ */
 #ifndef BRPERF_VIEWS_EDGE_CACHE_H
 #define BRPERF_VIEWS_EDGE_CACHE_H
 
@@ -7,52 +12,47 @@
 #include "base/table.h"
 #include "perfdata/branch.h"
 
-struct edge_key {
-	const void *space;
-	u64 from, to;
-	u64 style; /* whatever else the text depends on */
-};
+#define EDGE_BATCH 64
 
 struct edge_text {
-	struct edge_key key;
-	u32 offset, length;
+	u64 from, to;
+	u32 scope;
+	u32 length;
+	char text[];
 };
+
+/* Writes the text of a branch that is not cached. */
+typedef void edge_describer(void *context, const struct branch *branch, struct outbuf *out);
 
 struct edge_cache {
-	struct table table;
 	struct outbuf texts;
-	/* Writes the text of a branch that is not cached. */
-	void (*describe)(void *context, const struct branch *branch, struct outbuf *out);
+	u32 *slots; /* some of the hash, above a text's offset in words; 0 when free */
+	u32 mask, count;
+	struct table scopes; /* numbers each space and style */
+	edge_describer *describe;
+	void *context;
 };
 
-void edge_cache_init(struct edge_cache *cache,
-		     void (*describe)(void *context, const struct branch *branch,
-				      struct outbuf *out));
+void edge_cache_init(struct edge_cache *cache, edge_describer *describe, void *context);
 void edge_cache_deinit(struct edge_cache *cache);
 void edge_cache_clear(struct edge_cache *cache);
-const struct edge_text *edge_cache_add(struct edge_cache *cache, struct edge_key key,
-				       const struct branch *branch, void *context);
 
-/* Copies a branch's text to @out, and returns the place after it, with room for @extra bytes. */
-static __always_inline char *edge_cache_put(struct edge_cache *cache, struct outbuf *out,
-					    const void *space, u64 style,
-					    const struct branch *branch, void *context,
-					    size_t extra)
+/*
+ * Finds the texts of up to EDGE_BATCH branches, which stay valid until the next call.
+ * @space and @style are whatever else they depend on. Returns their total length.
+ */
+size_t edge_cache_find(struct edge_cache *cache, const void *space, u64 style,
+		       const struct branch *branches, size_t count, const struct edge_text **texts);
+
+/* Both buffers have the slack for this. */
+static __always_inline char *put_edge_text(char *at, const struct edge_text *edge)
 {
-	struct edge_key key = { space, branch->from, branch->to, style };
-	const struct edge_text *text = table_find(&cache->table, &key);
-	const char *source;
-	size_t length;
-	char *at;
+	size_t length = edge->length, done = 0;
 
-	if (unlikely(!text))
-		text = edge_cache_add(cache, key, branch, context);
-	source = cache->texts.data + text->offset;
-	length = text->length;
-	at = outbuf_reserve(out, length + extra);
-	/* Both buffers have that much slack. */
-	for (size_t done = 0; done < length; done += OUTBUF_SLACK)
-		memcpy(at + done, source + done, OUTBUF_SLACK);
+	do {
+		memcpy(at + done, edge->text + done, OUTBUF_SLACK);
+		done += OUTBUF_SLACK;
+	} while (unlikely(done < length));
 	return at + length;
 }
 

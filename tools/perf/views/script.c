@@ -97,7 +97,8 @@ int script_run(struct input *input, const struct script_options *options, struct
 		script.workers[i].script = &script;
 		script.workers[i].resolver = &input->resolvers[i];
 		edge_cache_init(&script.workers[i].edges,
-				options->json ? script_json_edge : script_text_edge);
+				options->json ? script_json_edge : script_text_edge,
+				&script.workers[i]);
 	}
 	err = input_run(input, &pipeline, error);
 	for (unsigned int i = 0; i < input->threads; i++) {

@@ -93,10 +93,11 @@ static void print_branches(struct script_worker *worker, struct outbuf *out)
 	outbuf_puts(out, ",\"brstack\":[");
 	for (size_t i = 0; i < sample->nr_branches; i++) {
 		const struct branch *branch = &sample->branches[i];
+		const struct edge_text *edge;
 
+		edge_cache_find(&worker->edges, visit->task->space, style, branch, 1, &edge);
 		outbuf_fill(out, ',', i > 0);
-		outbuf_commit(out, edge_cache_put(&worker->edges, out, visit->task->space, style,
-						  branch, worker, 0));
+		outbuf_put(out, edge->text, edge->length);
 		print_flags(out, branch->flags, worker->script->input->recording->is_arm64);
 		if (sample->branch_counters)
 			put_number(out, ",\"counters\":", sample->branch_counters[i]);

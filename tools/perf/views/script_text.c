@@ -328,7 +328,8 @@ static u64 brstackoff_address(const struct script_worker *worker, const struct l
 			 worker->sampled.items[mapping->binary->id]))
 		return location->ip;
 	/* The kernel's pgoff is a symbol's address, not an offset. */
-	return location->ip - mapping->start + (mapping->binary->kind == BINARY_KERNEL ? 0 : mapping->pgoff);
+	return location->ip - mapping->start +
+	       (mapping->binary->kind == BINARY_KERNEL ? 0 : mapping->pgoff);
 }
 
 static void print_branch_end(const struct script_worker *worker, struct outbuf *out, u64 ip,
@@ -379,11 +380,19 @@ static void print_branches(struct script_worker *worker)
 		vec_for_each(frame, &worker->frames)
 			note_sampled(worker, &frame->location);
 	}
-	for (size_t i = 0; i < count; i++) {
-		char *at = edge_cache_put(&worker->edges, out, space, style, &branches[i], worker,
-					  BRANCH_FLAGS_TEXT_MAX);
+	for (size_t done = 0, batch; done < count; done += batch) {
+		const struct edge_text *texts[EDGE_BATCH];
+		size_t length;
+		char *at;
 
-		outbuf_commit(out, put_branch_flags(format, at, branches[i].flags));
+		batch = min(count - done, EDGE_BATCH);
+		length = edge_cache_find(&worker->edges, space, style, branches + done, batch,
+					 texts);
+		at = outbuf_reserve(out, length + batch * BRANCH_FLAGS_TEXT_MAX);
+		for (size_t i = 0; i < batch; i++)
+			at = put_branch_flags(format, put_edge_text(at, texts[i]),
+					      branches[done + i].flags);
+		outbuf_commit(out, at);
 	}
 }
 
