@@ -236,6 +236,9 @@ static void note_flags(const struct decoded *decoded, struct op *op)
 	}
 	op->writes |= PART_FLAGS(flags->modified | flags->set_0 | flags->set_1 | flags->undefined);
 	op->undefined = flags->undefined & FLAGS_STATUS;
+	/* Zydis 4.0 leaves out the flags that vptest and its kin clear. */
+	if (flags->modified && ((op->traits & TRAIT_VECTOR) || op->kind == OP_OPAQUE))
+		op->writes |= PART_FLAGS(FLAGS_STATUS);
 }
 
 /* Clearing a register by combining it with itself does not depend on what it held. */

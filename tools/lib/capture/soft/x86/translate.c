@@ -42,6 +42,9 @@ bool translate_address(const struct decoded *decoded, const ZydisDecodedOperand 
 
 	if (base < 0 || index < 0 || memory->disp.value != (s32)memory->disp.value)
 		return false;
+	/* This form has no base, but with 32-bit addresses Zydis 4.0 sees r13d in it. */
+	if (memory->base == ZYDIS_REGISTER_R13D && !decoded->instruction.raw.modrm.mod)
+		return false;
 	op->base = base;
 	op->index = index;
 	op->shift = memory->scale ? __builtin_ctz(memory->scale) : 0;
@@ -211,9 +214,11 @@ static bool translate_mnemonic(const struct decoded *decoded, struct op *op)
 	case ZYDIS_MNEMONIC_LFENCE:
 	case ZYDIS_MNEMONIC_MFENCE:
 	case ZYDIS_MNEMONIC_SFENCE:
-	case ZYDIS_MNEMONIC_PAUSE:
 		op->kind = OP_NOP;
 		return true;
+	case ZYDIS_MNEMONIC_PAUSE:
+		op->kind = OP_NOP;
+		return !instruction->raw.rex.B; /* with which AMD exchanges rax and r8 */
 	case ZYDIS_MNEMONIC_SYSCALL:
 		return end_run(op, RUN_SYSCALL);
 	default:
@@ -236,7 +241,9 @@ static bool translate_interpreted(const struct decoded *decoded, struct op *op)
 	case ZYDIS_CATEGORY_WIDENOP:
 	case ZYDIS_CATEGORY_PREFETCH:
 		op->kind = OP_NOP;
-		return true;
+		/* prefetchw of a register is a no-op to Intel, and invalid to AMD. */
+		return decoded->instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
+		       (decoded->instruction.opcode != 0x0d || decoded->instruction.raw.modrm.mod != 3);
 	default:
 		return translate_mnemonic(decoded, op);
 	}

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Where a run-ahead must end, and what it must notice. This process stands in for the stopped
+ * thread: the code below is only ever interpreted.
+ */
+#include "capture/soft/runner.h"
+#include "check.h"
+
+#ifdef ISA_X86_64
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "capture/procfs.h"
+
+#define RW (PROT_READ | PROT_WRITE)
+#define RX (PROT_READ | PROT_EXEC)
+
+/* Each ends in a system call, which ends the run. */
+#define SNIPPET(name, text)                                                           \
+	extern const u8 name[];                                                       \
+	__asm__(".pushsection .text\n" #name ": " text "; syscall\n.popsection")
+#define IF_EAX "test %eax, %eax; jz 1f; nop; 1: jmp 2f; 2:"
+
+SNIPPET(clock_decides, "jmp 3f; 3: rdtsc;" IF_EAX);
+SNIPPET(clock_is_unused, "rdtsc; add %eax, %edx; push %rdx; xor %eax, %eax;" IF_EAX);
+SNIPPET(clock_through_memory, "rdtsc; push %rax; mov $0, %eax; movzbl 3(%rsp), %eax;" IF_EAX);
+SNIPPET(clock_overwritten, "rdtsc; push %rax; movl $0, (%rsp); mov (%rsp), %eax;" IF_EAX);
+SNIPPET(clock_as_address, "rdtsc; movb $0, (%rax); jmp 1f; 1:");
+SNIPPET(avx512_decides, "vpcmpeqb (%rsp), %ymm16, %k0; kmovd %k0, %eax;" IF_EAX);
+SNIPPET(avx512_flags, "xor %eax, %eax; kortestd %k0, %k1; jz 1f; nop; 1:");
+SNIPPET(avx512_store, "vmovdqu64 %zmm17, -64(%rsp); mov -4(%rsp), %eax;" IF_EAX);
+SNIPPET(avx512_aside, "vmovdqu64 %zmm17, -64(%rsp); mov (%rsp), %eax;" IF_EAX);
+SNIPPET(divides_by_zero, "jmp 1f; 1: xor %ecx, %ecx; div %ecx; jmp 2f; 2:");
+SNIPPET(breaks, "jmp 1f; 1: int3; jmp 2f; 2:");
+SNIPPET(spins, "1: jmp 1b");
+SNIPPET(walks_pages, "1: add $4096, %rdi; mov (%rdi), %eax; jmp 1b");
+SNIPPET(loads, "mov (%rdi), %eax;" IF_EAX);
+SNIPPET(stores_and_loads, "movl $1, (%rdi); mov (%rsi), %eax;" IF_EAX);
+SNIPPET(loads_stores_loads, "mov (%rsi), %eax; movl $1, (%rdi); mov (%rsi), %eax;" IF_EAX);
+
+struct rig {
+	struct runner *runner;
+	struct regions regions;
+	struct page_history history;
+	struct trail trail;
+	u32 classes;
+	enum run_end end;
+	u64 stack[64];
+};
+
+/* Returns whether the run stands. */
+static bool run(struct rig *rig, const void *code, const void *rdi, const void *rsi)
+{
+	struct user_regs_struct regs = {
+		.rip = (u64)code, .rsp = (u64)&rig->stack[32], .rdi = (u64)rdi, .rsi = (u64)rsi
+	};
+
+	runner_begin(rig->runner, &rig->regions, getpid(), &regs, &rig->history);
+	trail_start(&rig->trail, rig->classes, 0, 32);
+	rig->end = machine_run(rig->runner->machine, &rig->trail, 1000);
+	/* Without queries, how soon a change shows depends on the age of the list. */
+	rig->regions.loaded_at = 0;
+	return runner_end(rig->runner, &rig->history);
+}
+
+#define EXPECT(code, rdi, rsi, why, branches) \
+	CHECK(run(rig, code, rdi, rsi) && rig->end == (why) && rig->trail.kept == (branches))
+
+static u8 *map(void *at, size_t pages, int prot, int flags, int fd)
+{
+	u8 *bytes = mmap(at, pages * PAGE_BYTES, prot,
+			 flags | (at ? MAP_FIXED : 0) | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
+
+	CHECK(bytes != MAP_FAILED);
+	return bytes;
+}
+
+static int file_of(const u8 *bytes, size_t size)
+{
+	char name[] = "code-XXXXXX";
+	int fd = mkstemp(name);
+
+	CHECK(fd >= 0 && !unlink(name) && write(fd, bytes, size) == (ssize_t)size);
+	CHECK(!ftruncate(fd, PAGE_BYTES));
+	return fd;
+}
+
+static void test_unknown_values(struct rig *rig)
+{
+	EXPECT(clock_decides, NULL, NULL, RUN_UNKNOWN, 1);
+	EXPECT(clock_is_unused, NULL, NULL, RUN_SYSCALL, 2);
+	EXPECT(clock_through_memory, NULL, NULL, RUN_UNKNOWN, 0);
+	EXPECT(clock_overwritten, NULL, NULL, RUN_SYSCALL, 2);
+	EXPECT(clock_as_address, NULL, NULL, RUN_UNKNOWN, 0);
+	EXPECT(avx512_decides, NULL, NULL, RUN_UNKNOWN, 0);
+	EXPECT(avx512_flags, NULL, NULL, RUN_UNKNOWN, 0);
+	EXPECT(avx512_store, NULL, NULL, RUN_UNKNOWN, 0);
+	EXPECT(avx512_aside, NULL, NULL, RUN_SYSCALL, 2);
+	for (size_t i = 0; i < ARRAY_SIZE(rig->stack); i++)
+		CHECK(!rig->stack[i]);
+}
+
+static void test_bounds(struct rig *rig)
+{
+	u8 *many = map(NULL, 2 * MEMORY_PAGES_MAX, PROT_READ, MAP_PRIVATE, -1);
+
+	EXPECT(divides_by_zero, NULL, NULL, RUN_FAULT, 1);
+	EXPECT(breaks, NULL, NULL, RUN_UNSUPPORTED, 1);
+	EXPECT(spins, NULL, NULL, RUN_FULL, 32);
+	rig->classes = BIT(PERF_BRANCH_CLASS_CALL);
+	EXPECT(spins, NULL, NULL, RUN_SPENT, 0);
+	EXPECT(walks_pages, many, NULL, RUN_SPENT, 0);
+	rig->classes = UINT32_MAX;
+}
+
+static int find_vvar(void *context, const struct mapped_region *region)
+{
+	if (!strncmp(region->path, "[vvar", strlen("[vvar")))
+		*(u64 *)context = region->start;
+	return 0;
+}
+
+static void test_protection(struct rig *rig)
+{
+	u8 *page = map(NULL, 1, RW, MAP_PRIVATE, -1);
+	u64 device = 0;
+
+	EXPECT(stores_and_loads, page, page, RUN_SYSCALL, 1);
+	CHECK(!page[0] && !mprotect(page, PAGE_BYTES, PROT_READ));
+	CHECK(!run(rig, stores_and_loads, page, page));
+	EXPECT(stores_and_loads, page, page, RUN_FAULT, 0);
+	EXPECT(page, NULL, NULL, RUN_FAULT, 0);
+	CHECK(!mprotect(page, PAGE_BYTES, PROT_NONE));
+	EXPECT(loads, page, NULL, RUN_FAULT, 0);
+	/* The kernel maps the last of the vdso's data as it does a device. */
+	procfs_for_each_region(getpid(), find_vvar, &device);
+	EXPECT(loads, (void *)device, NULL, RUN_FAULT, 0);
+}
+
+static void test_two_views(struct rig *rig)
+{
+	int fd = file_of((const u8 *)"", 1);
+	u8 *one = map(NULL, 1, RW, MAP_SHARED, fd), *other = map(NULL, 1, RW, MAP_SHARED, fd);
+
+	EXPECT(stores_and_loads, one, one, RUN_SYSCALL, 1);
+	EXPECT(stores_and_loads, one, other, RUN_FAULT, 0);
+	EXPECT(loads_stores_loads, one, other, RUN_FAULT, 0);
+	close(fd);
+}
+
+static const u8 one_jump[] = { 0xeb, 0, 0x0f, 0x05 }, no_jump[] = { 0x90, 0x90, 0x0f, 0x05 };
+
+static void test_generated_code(struct rig *rig)
+{
+	/* movw $JUMP, 0(%rip); nop; nop; syscall */
+	static const u8 patches_itself[] = { 0x66, 0xc7, 0x05, 0,    0,	   0,	0,
+					     0xeb, 0,	 0x90, 0x90, 0x0f, 0x05 };
+	u8 *code = map(NULL, 2, RW | PROT_EXEC, MAP_PRIVATE, -1);
+	u8 *straddling = code + PAGE_BYTES - 1;
+
+	memcpy(straddling, one_jump, sizeof(one_jump));
+	EXPECT(straddling, NULL, NULL, RUN_SYSCALL, 1);
+	memcpy(straddling, no_jump, sizeof(no_jump));
+	EXPECT(straddling, NULL, NULL, RUN_SYSCALL, 0);
+	memcpy(code, patches_itself, sizeof(patches_itself));
+	EXPECT(code, NULL, NULL, RUN_SYSCALL, 1);
+	EXPECT(code, NULL, NULL, RUN_SYSCALL, 1);
+}
+
+static void test_changing_files(struct rig *rig)
+{
+	int first = file_of(one_jump, sizeof(one_jump)), twin = file_of(one_jump, sizeof(one_jump));
+	u8 *code = map(NULL, 1, RX, MAP_PRIVATE, first);
+
+	EXPECT(code, NULL, NULL, RUN_SYSCALL, 1);
+	/* The same bytes, but samples must name another file. */
+	map(code, 1, RX, MAP_PRIVATE, twin);
+	CHECK(!run(rig, code, NULL, NULL));
+	EXPECT(code, NULL, NULL, RUN_SYSCALL, 1);
+	/* Patched in place, as by a debugger or a live update. */
+	CHECK(!mprotect(code, PAGE_BYTES, RW));
+	memcpy(code, no_jump, sizeof(no_jump));
+	CHECK(!mprotect(code, PAGE_BYTES, RX));
+	CHECK(!run(rig, code, NULL, NULL));
+	EXPECT(code, NULL, NULL, RUN_SYSCALL, 0);
+	close(first);
+	close(twin);
+}
+
+int main(void)
+{
+	for (int old_kernel = 0; old_kernel < 2; old_kernel++) {
+		struct rig rig = { .classes = UINT32_MAX };
+		struct error error;
+
+		CHECK(!runner_create(&rig.runner, &error));
+		regions_init(&rig.regions, NULL);
+		rig.regions.lacks_query = old_kernel;
+		test_unknown_values(&rig);
+		test_bounds(&rig);
+		test_protection(&rig);
+		test_two_views(&rig);
+		test_generated_code(&rig);
+		test_changing_files(&rig);
+		regions_deinit(&rig.regions);
+		runner_destroy(rig.runner);
+	}
+	return 0;
+}
+#else
+int main(void)
+{
+	puts("the software source needs x86-64");
+	return EXIT_SKIP;
+}
+#endif
