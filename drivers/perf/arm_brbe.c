@@ -330,25 +330,55 @@ static void brbe_restart(struct brbe_cpu *cpu)
 	cpu->continues = false;
 }
 
-#define BRBE_READ(n)							\
-	case n:								\
-		record->info = read_sysreg_s(SYS_BRBINF_EL1(n));	\
-		record->source = read_sysreg_s(SYS_BRBSRC_EL1(n));	\
-		record->target = read_sysreg_s(SYS_BRBTGT_EL1(n));	\
-		break
-
-/* The record's number is part of the instruction. */
-static void brbe_read_record(unsigned int n, struct brbe_record *record)
+/* Reads BRBINF<n>_EL1, BRBSRC<n>_EL1 and BRBTGT<n>_EL1, so @n must be a constant. */
+static __always_inline struct brbe_record brbe_read_fixed(const unsigned int n)
 {
-	switch (n % BRBE_BANK_SIZE) {
-	BRBE_READ(0);  BRBE_READ(1);  BRBE_READ(2);  BRBE_READ(3);
-	BRBE_READ(4);  BRBE_READ(5);  BRBE_READ(6);  BRBE_READ(7);
-	BRBE_READ(8);  BRBE_READ(9);  BRBE_READ(10); BRBE_READ(11);
-	BRBE_READ(12); BRBE_READ(13); BRBE_READ(14); BRBE_READ(15);
-	BRBE_READ(16); BRBE_READ(17); BRBE_READ(18); BRBE_READ(19);
-	BRBE_READ(20); BRBE_READ(21); BRBE_READ(22); BRBE_READ(23);
-	BRBE_READ(24); BRBE_READ(25); BRBE_READ(26); BRBE_READ(27);
-	BRBE_READ(28); BRBE_READ(29); BRBE_READ(30); BRBE_READ(31);
+	struct brbe_record record;
+
+	asm volatile("mrs %0, S2_1_C8_C%c3_%c4\n\t"
+		     "mrs %1, S2_1_C8_C%c3_%c5\n\t"
+		     "mrs %2, S2_1_C8_C%c3_%c6"
+		     : "=r" (record.info), "=r" (record.source), "=r" (record.target)
+		     : "i" (n % 16), "i" (n / 16 * 4), "i" (n / 16 * 4 + 1), "i" (n / 16 * 4 + 2));
+
+	return record;
+}
+
+static struct brbe_record brbe_read_in_bank(unsigned int n)
+{
+	switch (n) {
+	case 0: return brbe_read_fixed(0);
+	case 1: return brbe_read_fixed(1);
+	case 2: return brbe_read_fixed(2);
+	case 3: return brbe_read_fixed(3);
+	case 4: return brbe_read_fixed(4);
+	case 5: return brbe_read_fixed(5);
+	case 6: return brbe_read_fixed(6);
+	case 7: return brbe_read_fixed(7);
+	case 8: return brbe_read_fixed(8);
+	case 9: return brbe_read_fixed(9);
+	case 10: return brbe_read_fixed(10);
+	case 11: return brbe_read_fixed(11);
+	case 12: return brbe_read_fixed(12);
+	case 13: return brbe_read_fixed(13);
+	case 14: return brbe_read_fixed(14);
+	case 15: return brbe_read_fixed(15);
+	case 16: return brbe_read_fixed(16);
+	case 17: return brbe_read_fixed(17);
+	case 18: return brbe_read_fixed(18);
+	case 19: return brbe_read_fixed(19);
+	case 20: return brbe_read_fixed(20);
+	case 21: return brbe_read_fixed(21);
+	case 22: return brbe_read_fixed(22);
+	case 23: return brbe_read_fixed(23);
+	case 24: return brbe_read_fixed(24);
+	case 25: return brbe_read_fixed(25);
+	case 26: return brbe_read_fixed(26);
+	case 27: return brbe_read_fixed(27);
+	case 28: return brbe_read_fixed(28);
+	case 29: return brbe_read_fixed(29);
+	case 30: return brbe_read_fixed(30);
+	default: return brbe_read_fixed(31);
 	}
 }
 
@@ -472,7 +502,7 @@ static unsigned int brbe_read_buffer(struct brbe_cpu *cpu, struct brbe_builder *
 		if (n % BRBE_BANK_SIZE == 0)
 			brbe_write_brbfcr(cpu->filter, paused, n / BRBE_BANK_SIZE);
 
-		brbe_read_record(n, &record);
+		record = brbe_read_in_bank(n % BRBE_BANK_SIZE);
 		if (!(record.info & BRBINF_VALID))
 			break;
 

@@ -30,8 +30,8 @@ GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0=user.name GIT_CONFIG_VALUE_0=brperf \
 	GIT_CONFIG_KEY_1=user.email GIT_CONFIG_VALUE_1=brperf@example.org \
 	tools/series/series.py export "$scratch" >/dev/null
 # The one message left out asks whether MAINTAINERS needs an entry for each new file.
-(cd "$linux" && scripts/checkpatch.pl --strict --quiet --showfile --ignore FILE_PATH_CHANGES \
-	"$scratch"/*.patch) || status=1
+(cd "$scratch" && "$linux/scripts/checkpatch.pl" --root "$linux" --strict --quiet --showfile \
+	--ignore FILE_PATH_CHANGES ./*.patch) || status=1
 
 compile_strictly arm64 drivers/perf/arm_*.c || status=1
 compile_strictly x86_64 drivers/perf/amd_*.c || status=1

@@ -6,7 +6,6 @@
 #define __LINUX_PERF_ARM_BRBE_EL2_H
 
 #include <linux/bits.h>
-#include <asm/sysreg.h>
 
 #define BRBCR_ELx_E0BRE		BIT(0)
 #define BRBCR_ELx_ExBRE		BIT(1)
@@ -18,8 +17,8 @@
 #define BRBCR_ELx_EXCEPTION	BIT(23)
 
 /* Fine-grained traps: EL1 reaches the buffer only while these are set. */
-#define HDFGWTR_EL2_nBRBE	(HDFGWTR_EL2_nBRBDATA | HDFGWTR_EL2_nBRBCTL)
-#define HDFGRTR_EL2_nBRBE	(HDFGRTR_EL2_nBRBDATA | HDFGRTR_EL2_nBRBCTL | HDFGRTR_EL2_nBRBIDR)
-#define HFGITR_EL2_nBRBE	(HFGITR_EL2_nBRBIALL | HFGITR_EL2_nBRBINJ)
+#define HDFGRTR_EL2_BRBE	GENMASK(61, 59)	/* nBRBDATA, nBRBCTL, nBRBIDR */
+#define HDFGWTR_EL2_BRBE	GENMASK(61, 60)	/* nBRBDATA, nBRBCTL */
+#define HFGITR_EL2_BRBE		GENMASK(56, 55)	/* nBRBIALL, nBRBINJ */
 
 #endif /* __LINUX_PERF_ARM_BRBE_EL2_H */

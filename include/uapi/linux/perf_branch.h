@@ -13,6 +13,12 @@
 #include <linux/perf_event.h>
 #include <linux/types.h>
 
+#ifdef __KERNEL__
+#include <linux/build_bug.h>
+#else
+#include <assert.h>
+#endif
+
 /* Each field's lowest bit in a little-endian recording, and its width. */
 #define PERF_BRANCH_MISPRED_SHIFT 0
 #define PERF_BRANCH_MISPRED_BITS 1
@@ -35,7 +41,8 @@
 #define PERF_BRANCH_RESERVED_SHIFT 33
 #define PERF_BRANCH_RESERVED_BITS 31
 
-#define PERF_BRANCH_MAX(field) ((1ULL << PERF_BRANCH_##field##_BITS) - 1)
+#define PERF_BRANCH_ONES(bits) ((1ULL << (bits)) - 1)
+#define PERF_BRANCH_MAX(field) PERF_BRANCH_ONES(PERF_BRANCH_##field##_BITS)
 #define PERF_BRANCH_LE_SHIFT(field) PERF_BRANCH_##field##_SHIFT
 /* Big-endian compilers fill a word from its top bit down. */
 #define PERF_BRANCH_BE_SHIFT(field) (64 - PERF_BRANCH_##field##_SHIFT - PERF_BRANCH_##field##_BITS)
@@ -47,9 +54,12 @@
 #endif
 
 /* For flags words in this machine's layout. */
-#define PERF_BRANCH_MASK(field) (PERF_BRANCH_MAX(field) << PERF_BRANCH_SHIFT(field))
-#define PERF_BRANCH_GET(field, flags) (((flags) >> PERF_BRANCH_SHIFT(field)) & PERF_BRANCH_MAX(field))
-#define PERF_BRANCH_PREP(field, v) (((__u64)(v) << PERF_BRANCH_SHIFT(field)) & PERF_BRANCH_MASK(field))
+#define PERF_BRANCH_MASK(field) \
+	(PERF_BRANCH_ONES(PERF_BRANCH_##field##_BITS) << PERF_BRANCH_SHIFT(field))
+#define PERF_BRANCH_GET(field, flags) \
+	(((flags) >> PERF_BRANCH_SHIFT(field)) & PERF_BRANCH_ONES(PERF_BRANCH_##field##_BITS))
+#define PERF_BRANCH_PREP(field, v) \
+	(((__u64)(v) & PERF_BRANCH_ONES(PERF_BRANCH_##field##_BITS)) << PERF_BRANCH_SHIFT(field))
 
 /*
  * A class is @type, or PERF_BRANCH_CLASS_NEW + @new_type where @type is
@@ -108,7 +118,8 @@ static inline unsigned int perf_branch_class_new_type(unsigned int id)
 }
 
 /* The build fails where these numbers are not the system's. */
-#define PERF_BRANCH_SAME(name, abi) _Static_assert((int)PERF_BRANCH_CLASS_##name == (int)(abi), #name)
+#define PERF_BRANCH_SAME(name, abi) \
+	static_assert((int)PERF_BRANCH_CLASS_##name == (int)(abi), #name)
 #define PERF_BRANCH_SAME_NEW(name, abi) PERF_BRANCH_SAME(name, (int)PERF_BR_EXTEND_ABI + (abi))
 
 PERF_BRANCH_SAME(UNKNOWN, PERF_BR_UNKNOWN);
@@ -140,10 +151,10 @@ PERF_BRANCH_SAME_NEW(ARM64_DEBUG_DATA, PERF_BR_ARM64_DEBUG_DATA);
 #undef PERF_BRANCH_SAME
 
 /* spec and priv use the system's names, PERF_BR_SPEC_NA, PERF_BR_PRIV_USER and so on. */
-_Static_assert(PERF_BR_SPEC_NA == 0 && PERF_BR_SPEC_WRONG_PATH == 1, "spec");
-_Static_assert(PERF_BR_NON_SPEC_CORRECT_PATH == 2 && PERF_BR_SPEC_CORRECT_PATH == 3, "spec");
-_Static_assert(PERF_BR_PRIV_UNKNOWN == 0 && PERF_BR_PRIV_USER == 1, "priv");
-_Static_assert(PERF_BR_PRIV_KERNEL == 2 && PERF_BR_PRIV_HV == 3, "priv");
-_Static_assert(sizeof(struct perf_branch_entry) == 24, "entry size");
+static_assert(PERF_BR_SPEC_NA == 0 && PERF_BR_SPEC_WRONG_PATH == 1, "spec");
+static_assert(PERF_BR_NON_SPEC_CORRECT_PATH == 2 && PERF_BR_SPEC_CORRECT_PATH == 3, "spec");
+static_assert(PERF_BR_PRIV_UNKNOWN == 0 && PERF_BR_PRIV_USER == 1, "priv");
+static_assert(PERF_BR_PRIV_KERNEL == 2 && PERF_BR_PRIV_HV == 3, "priv");
+static_assert(sizeof(struct perf_branch_entry) == 24, "entry size");
 
 #endif /* _UAPI_LINUX_PERF_BRANCH_H */

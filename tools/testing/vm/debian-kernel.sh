@@ -29,7 +29,7 @@ if [ ! -e "$image" ]; then
 	[ -n "$package" ] || die "Debian's $suite has no package that matches $pattern"
 	say "unpacking Debian's $package into $CACHE (once)"
 	logged download.log debian_apt apt-get download "$package"
-	dpkg-deb --fsys-tarfile ./*.deb | tar -xO --wildcards './boot/vmlinuz-*' >image
+	dpkg-deb --fsys-tarfile ./*.deb | tar -xO --wildcards '*/vmlinuz*' >image
 	mv image "$image"
 	rm -rf "$work"
 fi

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef BRPERF_ARM64_BRBE_CASES_H
+#define BRPERF_ARM64_BRBE_CASES_H
+
+#include <linux/perf_event.h>
+
+/* An adjustment for a sampler: count cycles, not branches. */
+void count_cycles(struct perf_event_attr *attr);
+
+/* flow.c */
+void freeze(void);
+void freeze_on_cycles(void);
+void freeze_by_another_event(void);
+void cycle_counts(void);
+void mispredicts(void);
+void history_between_events(void);
+void history_after_unrecorded_cpu(void);
+void unbroken_under_load(void);
+
+/* records.c */
+void record_types(void);
+void record_fields(void);
+void hidden_sides(void);
+void brbe_refusals(void);
+
+/* kvm.c */
+void kvm_guest(void);
+
+#endif
