@@ -6,7 +6,7 @@
 
 #include "../../stacks/cases.h"
 #include "../../stacks/sequence.h"
-#include "base/base.h"
+#include "types.h"
 #include "brbe_cases.h"
 
 #define ROUNDS 1000

@@ -6,7 +6,7 @@
 
 #include "../../stacks/cases.h"
 #include "../../stacks/sampler.h"
-#include "base/base.h"
+#include "types.h"
 #include "brbe_cases.h"
 
 #define TARGET_ONLY 1
