@@ -32,10 +32,6 @@ static int print_report(struct report_settings *settings, struct input *input, s
 
 	if (!ret && (settings->report.columns.present & COLUMN_BIT(TRACE)))
 		return hand_over(error, "the --sort key 'trace'");
-	if (!settings->style.quiet)
-		outbuf_puts(
-			out,
-			"# To display the perf.data header info, please use --header/--header-only options.\n#\n");
 	ret = ret ?: report_settings_elide(settings, out, error);
 	if (ret)
 		return ret;
@@ -50,6 +46,28 @@ static int print_report(struct report_settings *settings, struct input *input, s
 	return ret;
 }
 
+/* Leaves the opening lines in @out where a report follows, so that it can still hand over. */
+static int print_chosen_view(struct report_settings *settings, struct input *input,
+			     struct outbuf *out, struct error *error)
+{
+	const struct inspect_options *inspect = &settings->inspect;
+	int ret;
+
+	inspect_print_opening(out, inspect, input->recording);
+	if (!settings->style.quiet && !inspect->header && !inspect->header_only && !settings->stats)
+		outbuf_puts(
+			out,
+			"# To display the perf.data header info, please use --header/--header-only options.\n#\n");
+	if (!inspect->header_only && !inspect->dump && !settings->stats)
+		return print_report(settings, input, out, error);
+	ret = output_emit(NULL, out, error);
+	if (ret || inspect->header_only)
+		return ret;
+	if (!inspect->dump)
+		return inspect_stats(input, error);
+	return report_settings_fit(settings, input->recording, error) ?: inspect_dump(input, settings->report.branches, error);
+}
+
 static int run(int argc, char **argv, struct error *error)
 {
 	struct report_settings settings;
@@ -57,11 +75,12 @@ static int run(int argc, char **argv, struct error *error)
 	struct input input;
 	int ret = report_settings_parse(&settings, argc, argv, error);
 
+	settings.input.ignore_aux_trace |= settings.inspect.header_only || settings.stats;
 	ret = ret ?: input_open(&input, &settings.input, error);
 	if (ret)
 		return ret;
 	output_use_pager();
-	ret = print_report(&settings, &input, &out, error);
+	ret = print_chosen_view(&settings, &input, &out, error);
 	outbuf_deinit(&out);
 	input_close(&input);
 	return ret;

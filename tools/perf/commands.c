@@ -6,6 +6,8 @@ extern const struct command bench_command;
 
 extern const struct command doctor_command;
 
+extern const struct command buildid_list_command;
+extern const struct command evlist_command;
 extern const struct command help_command;
 
 extern const struct command record_command;
@@ -26,6 +28,8 @@ const struct command *const commands[] = {
 	&doctor_command,
 	&test_command,
 	&bench_command,
+	&evlist_command,
+	&buildid_list_command,
 	&version_command,
 	&help_command,
 	NULL,

@@ -224,6 +224,8 @@ const struct option_spec report_option_specs[] = {
 	OPTION_CALL(0, "percentage", parse_percentage, "BASE",
 		    "absolute (the default), or relative to what passes the filters"),
 
+	OPTION_GROUP(inspect_option_specs, inspect),
+	OPTION_FLAG(0, "stats", stats, "count the records of each type, in place of a report"),
 	OPTION_GROUP(input_symbol_options, input),
 	OPTION_GROUP(input_itrace_options, input),
 	OPTION_END,

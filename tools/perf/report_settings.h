@@ -3,7 +3,7 @@
 #ifndef BRPERF_REPORT_SETTINGS_H
 #define BRPERF_REPORT_SETTINGS_H
 
-#include "input.h"
+#include "inspect.h"
 #include "profile/report.h"
 #include "views/report_style.h"
 
@@ -15,11 +15,12 @@ enum choice {
 
 struct report_settings {
 	struct input_options input;
+	struct inspect_options inspect;
 	struct report_options report;
 	struct report_style style;
 	struct column_request columns;
 	enum choice branch_stack, call_graph, children, caller_first, colour;
-	bool branch_history, inverted, stitch_lbr, stdio;
+	bool branch_history, inverted, stitch_lbr, stdio, stats;
 };
 
 extern const struct option_spec report_option_specs[];

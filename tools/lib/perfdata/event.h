@@ -35,6 +35,15 @@ static inline bool event_has(const struct event *event, u64 sample_bits)
 	return event->attr.sample_type & sample_bits;
 }
 
+static inline bool event_is_page_fault(const struct event *event)
+{
+	u64 config = event->attr.config;
+
+	return event->attr.type == PERF_TYPE_SOFTWARE &&
+	       (config == PERF_COUNT_SW_PAGE_FAULTS || config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+		config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
 /* Makes an event from @size bytes of an attr as recorded. */
 struct event *event_create(const void *attr, size_t size, bool swap);
 void event_destroy(struct event *event);

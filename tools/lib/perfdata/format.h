@@ -14,6 +14,7 @@
 /* Newer than the oldest system headers that we build with. */
 #define SAMPLE_BRANCH_COUNTERS BIT(19)
 #define MISC_BUILD_ID_SIZE BIT(15)
+#define MISC_LOST_SAMPLES_BPF BIT(15) /* dropped on purpose, by a filter */
 #define RECORD_CALLCHAIN_DEFERRED 22
 #define CONTEXT_USER_DEFERRED ((u64)-640)
 

@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "perfdata/event_name.h"
+#include "perfdata/tracing_data.h"
 
 #define EVENT_UPDATE_NAME 2
 
@@ -200,6 +201,19 @@ static void apply_feature(struct recording *recording, enum feature bit, const c
 			recording->name, what);
 }
 
+static void name_unnamed_events(struct recording *recording)
+{
+	struct tracing_data tracing;
+
+	tracing_data_parse(&tracing, recording);
+	vec_for_each(event, &recording->events) {
+		if (!(*event)->name)
+			(*event)->name = tracing_data_event_name(&tracing, *event) ?:
+						 event_default_name(*event);
+	}
+	vec_free(&tracing.formats);
+}
+
 int metadata_finish(struct recording *recording, struct error *error)
 {
 	if (!recording->events.count)
@@ -215,9 +229,6 @@ int metadata_finish(struct recording *recording, struct error *error)
 	apply_feature(recording, FEATURE_BUILD_ID, "build-ids", read_build_ids);
 	apply_feature(recording, FEATURE_EVENT_DESC, "event names", read_event_names);
 	apply_feature(recording, FEATURE_GROUP_DESC, "event groups", read_groups);
-	vec_for_each(event, &recording->events) {
-		if (!(*event)->name)
-			(*event)->name = event_default_name(*event);
-	}
+	name_unnamed_events(recording);
 	return 0;
 }

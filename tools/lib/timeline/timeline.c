@@ -10,7 +10,6 @@
 #define CHUNK_BYTES (128 * KIB)
 /* How much of a mapped file may be touched before its pages are given back. */
 #define RESIDENT_BYTES (96 * MIB)
-#define MISC_LOST_SAMPLES_BPF BIT(15)
 
 struct counter_entry {
 	u64 id;

@@ -26,6 +26,14 @@ void print_byte_size(struct outbuf *out, u64 size)
 	outbuf_putc(out, *unit);
 }
 
+void print_page_size(struct outbuf *out, u64 size)
+{
+	if (size)
+		print_byte_size(out, size);
+	else
+		outbuf_puts(out, "N/A");
+}
+
 void number_list_add(struct number_list *list, s64 number)
 {
 	if (!list->count || number != list->last + 1) {

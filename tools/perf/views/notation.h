@@ -13,6 +13,8 @@ void print_hex_bytes(struct outbuf *out, const char *prefix, const u8 *bytes, si
 
 /* "4K", "1024K", "2M": the largest unit that leaves at least 2. */
 void print_byte_size(struct outbuf *out, u64 size);
+/* The same, but "N/A" for 0. */
+void print_page_size(struct outbuf *out, u64 size);
 
 /* Writes rising numbers as "0-3,8". Start with only @out set. */
 struct number_list {
