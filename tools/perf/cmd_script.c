@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/command.h"
 #include "cli/output.h"
-#include "views/header.h"
+#include "inspect.h"
 #include "views/script.h"
 
 struct script_settings {
 	struct input_options input;
 	struct script_options view;
-	bool header, header_only, full_header;
+	struct inspect_options inspect;
+	const char *script, *starter_language;
 	bool tasks, mmaps, losses, switches, namespaces, cgroups, bpf;
 	bool fields_beyond_json;
 };
@@ -31,6 +32,10 @@ static const struct option_spec script_options[] = {
 		"fields to print, or +field and -field: comm, pid, tid, cpu, misc, time, period, event, trace, addr, ip, sym, symoff, dso, dsoff, srcline, brstack, brstacksym, brstackoff"),
 	OPTION_FLAG(0, "json", view.json,
 		    "print one JSON object a sample, with every branch field"),
+	OPTION_STRING('s', "script", script, "FILE.py",
+		      "call this Python script's handlers in place of printing"),
+	OPTION_STRING('g', "gen-script", starter_language, "python",
+		      "write perf-script.py, a script to start from"),
 	OPTION_FLAG('G', "hide-call-graph", view.hide_call_graph, "print no call chains"),
 	OPTION_UINT(0, "max-stack", view.frames.max_stack, "N",
 		    "print at most N frames (default: 127)"),
@@ -39,9 +44,7 @@ static const struct option_spec script_options[] = {
 	OPTION_FLAG(0, "deltatime", view.delta_time, "print times from the sample before"),
 	OPTION_FLAG(0, "show-kernel-path", view.show_kernel_path,
 		    "print the kernel's file, not its name"),
-	OPTION_FLAG(0, "header", header, "print the recording's header first"),
-	OPTION_FLAG(0, "header-only", header_only, "print only the header"),
-	OPTION_FLAG('I', "show-info", full_header, "add the machine's topology to the header"),
+	OPTION_GROUP(inspect_option_specs, inspect),
 	OPTION_FLAG(0, "show-task-events", tasks, "print FORK, COMM and EXIT records"),
 	OPTION_FLAG(0, "show-mmap-events", mmaps, "print MMAP records"),
 	OPTION_FLAG(0, "show-lost-events", losses, "print LOST records"),
@@ -99,17 +102,21 @@ static int complete_settings(struct script_settings *settings, struct error *err
 
 	view->sideband_types = sideband_types(settings);
 	view->frames.inlines = !settings->input.no_inline;
-	settings->input.ignore_aux_trace |= settings->header_only;
+	view->dump = settings->inspect.dump;
+	settings->input.ignore_aux_trace |= settings->inspect.header_only;
+	if (!!settings->script + !!settings->starter_language + view->json > 1)
+		return error_set(error, EUSAGE, "choose one of -s, -g and --json");
 	if (view->relative_time && view->delta_time)
 		return error_set(error, EUSAGE, "choose one of --reltime and --deltatime");
 	if (view->relative_time && settings->input.filter.time)
 		return hand_over(error, "--time with --reltime");
-	if (view->json && (settings->fields_beyond_json || view->sideband_types ||
-			   settings->header || settings->header_only || view->relative_time ||
-			   view->delta_time || view->show_kernel_path))
+	if (view->json &&
+	    (settings->fields_beyond_json || view->sideband_types || settings->inspect.header ||
+	     settings->inspect.header_only || view->dump || view->relative_time ||
+	     view->delta_time || view->show_kernel_path))
 		return error_set(
 			error, EUSAGE,
-			"--json prints every field of each sample and nothing else; of -F, --header, --show-* and the time formats it takes only -F +srcline");
+			"--json prints every field of each sample and nothing else; of -F, -D, --header, --show-* and the time formats it takes only -F +srcline");
 	return choose_simd(&view->simd, error);
 }
 
@@ -118,18 +125,22 @@ static int list_recording(struct input *input, struct script_settings *settings,
 {
 	struct script_options *view = &settings->view;
 	struct outbuf header = {};
+	bool header_only = settings->inspect.header_only;
+	bool has_columns = view->python ? view->sideband_types : !view->json;
 	int err = 0;
 
-	if (!settings->header_only && !view->json)
+	if (settings->starter_language)
+		return python_write_starter(settings->starter_language, input->recording, error);
+	if (!header_only && has_columns)
 		err = script_fields_settle(&view->fields, input->recording, !view->hide_call_graph,
 					   error);
 	if (err)
 		return err;
-	output_use_pager();
-	if (settings->header || settings->header_only)
-		header_print(&header, input->recording, settings->full_header);
+	if (!view->python)
+		output_use_pager();
+	inspect_print_opening(&header, &settings->inspect, input->recording);
 	err = output_last(&header, error);
-	return err || settings->header_only ? err : script_run(input, view, error);
+	return err || header_only ? err : script_run(input, view, error);
 }
 
 static int run_script(int argc, char **argv, struct error *error)
@@ -142,13 +153,18 @@ static int run_script(int argc, char **argv, struct error *error)
 	first_word = options_parse(script_options, &settings, argc, argv, error);
 	if (first_word < 0)
 		return first_word;
-	if (first_word < argc)
+	if (first_word < argc && !settings.script)
 		return hand_over(error, "the ready-made script '%s' (name a recording with -i)",
 				 argv[first_word]);
-	err = complete_settings(&settings, error) ?: input_open(&input, &settings.input, error);
-	if (err)
-		return err;
-	return input_finish(&input, list_recording(&input, &settings, error), error);
+	err = complete_settings(&settings, error);
+	if (!err && settings.script)
+		err = python_create(&settings.view.python, settings.script, argv + first_word,
+				    error);
+	err = err ?: input_open(&input, &settings.input, error);
+	if (!err)
+		err = input_finish(&input, list_recording(&input, &settings, error), error);
+	python_destroy(settings.view.python);
+	return err;
 }
 
 const struct command script_command = {

@@ -38,6 +38,18 @@ bool script_collect_frames(struct script_worker *worker)
 	return true;
 }
 
+static void dump_record(struct script_worker *worker)
+{
+	const struct filter *filter = worker->script->input->filter;
+	const struct visit *visit = worker->visit;
+
+	dump_print_record(&worker->dump, visit);
+	if (visit->record->header->type == PERF_RECORD_SAMPLE &&
+	    filter_passes_time(filter, visit->sample.time) &&
+	    filter_passes_cpu(filter, visit->sample.cpu))
+		dump_print_owner(visit, worker->resolver);
+}
+
 static int visit_record(void *context, const struct visit *visit)
 {
 	const struct script *script = context;
@@ -46,17 +58,22 @@ static int visit_record(void *context, const struct visit *visit)
 	u32 type = visit->record->header->type;
 
 	worker->visit = visit;
+	if (unlikely(options->dump))
+		dump_record(worker);
+	if (type >= RECORD_FIRST_TOOL_TYPE)
+		return 0;
 	worker->fields = fields_of(&options->fields, visit->sample.event)->shown;
 	if (type != PERF_RECORD_SAMPLE) {
 		if (type < 32 && options->sideband_types & BIT(type))
 			script_text_sideband(worker);
-	} else if (script_selects(script->input, visit)) {
-		if (options->json)
-			script_json_sample(worker);
-		else if (worker->fields)
-			script_text_sample(worker);
+	} else if (!script_selects(script->input, visit)) {
+		return 0;
+	} else if (options->json) {
+		script_json_sample(worker);
+	} else if (worker->fields && !options->python) {
+		script_text_sample(worker);
 	}
-	return 0;
+	return options->python ? python_visit(options->python, visit) : 0;
 }
 
 /* Also measures the events' names, and warns where branch fields would stay empty. */
@@ -75,15 +92,32 @@ static void survey_events(struct script *script, struct input *input)
 	if (shown & BRANCH_STACK_FIELDS && !(recorded & PERF_SAMPLE_BRANCH_STACK))
 		warning(&stderr_warnings, "%s has no branch stacks; record with -b or -j",
 			input->recording->name);
-	if (options->relative_time || options->delta_time || shown & FIELD_BRSTACKOFF)
+	if (options->relative_time || options->delta_time || shown & FIELD_BRSTACKOFF ||
+	    options->dump || options->python)
 		input->threads = 1;
+}
+
+static int run_python(const struct script *script, struct input *input, struct pipeline *pipeline,
+		      struct error *error)
+{
+	const struct script_options *options = script->options;
+	struct python_sources sources = { input, script->tracepoints, options->frames };
+	int err;
+
+	if (options->hide_call_graph)
+		sources.frames.max_stack = 0;
+	err = python_start(options->python, &sources, error) ?: input_run(input, pipeline, error);
+	return python_finish(options->python, error) ?: err == -EINTR ? 0 : err;
 }
 
 int script_run(struct input *input, const struct script_options *options, struct error *error)
 {
 	struct script script = { .options = options, .input = input };
 	struct pipeline pipeline = {
-		.records = { .sideband = options->sideband_types, .forget_exited = !options->json },
+		.records = { .sideband =
+				     options->sideband_types || options->dump || options->python,
+			     .tool_records = options->dump,
+			     .forget_exited = !options->json },
 		.visit = visit_record,
 		.emit = output_emit,
 		.context = &script,
@@ -91,21 +125,26 @@ int script_run(struct input *input, const struct script_options *options, struct
 	int err;
 
 	survey_events(&script, input);
+	script.tracepoints = tracepoints_create(input->recording, &stderr_warnings);
 	brstack_format_init(&script.brstack, input->recording->is_arm64, options->simd);
 	script.workers = xcalloc_aligned(input->threads, sizeof(*script.workers));
 	for (unsigned int i = 0; i < input->threads; i++) {
 		script.workers[i].script = &script;
 		script.workers[i].resolver = &input->resolvers[i];
+		script.workers[i].dump =
+			(struct dump){ .recording = input->recording, .command = DUMP_FOR_SCRIPT };
 		edge_cache_init(&script.workers[i].edges,
 				options->json ? script_json_edge : script_text_edge,
 				&script.workers[i]);
 	}
-	err = input_run(input, &pipeline, error);
+	err = options->python ? run_python(&script, input, &pipeline, error) :
+				input_run(input, &pipeline, error);
 	for (unsigned int i = 0; i < input->threads; i++) {
 		vec_free(&script.workers[i].frames);
 		vec_free(&script.workers[i].sampled);
 		edge_cache_deinit(&script.workers[i].edges);
 	}
 	free(script.workers);
+	tracepoints_destroy(script.tracepoints);
 	return err;
 }

@@ -5,7 +5,9 @@
 
 #include "input.h"
 #include "profile/frames.h"
+#include "python/python.h"
 #include "views/brstack.h"
+#include "views/dump.h"
 #include "views/edge_cache.h"
 #include "views/script_fields.h"
 
@@ -14,7 +16,8 @@ struct script_options {
 	struct frame_options frames;
 	u32 sideband_types; /* a bit for each PERF_RECORD_* to show */
 	enum simd simd;
-	bool json;
+	struct python *python; /* gets the samples, in place of the text */
+	bool json, dump;
 	bool hide_call_graph;
 	bool nanoseconds, relative_time, delta_time;
 	bool show_kernel_path;
@@ -30,6 +33,7 @@ struct script_worker {
 
 	/* These follow the whole recording, so whatever uses them runs on one thread. */
 	u64 time_origin;
+	struct dump dump;
 	VEC(bool) sampled; /* by binary, for brstackoff */
 } __attribute__((aligned(64)));
 
@@ -37,6 +41,7 @@ struct script {
 	const struct script_options *options;
 	const struct input *input;
 	struct brstack_format brstack;
+	struct tracepoints *tracepoints;
 	int event_name_width;
 	struct script_worker *workers;
 };

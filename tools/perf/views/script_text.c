@@ -2,6 +2,7 @@
 /* The text of `perf script`, column for column as perf 6.12 has it. */
 #include "views/script.h"
 
+#include "views/notation.h"
 #include "views/sideband.h"
 
 #define UNKNOWN "[unknown]"
@@ -241,11 +242,29 @@ static bool is_branch_trace(const struct event *event)
 	       event->attr.sample_period == 1 && event_has(event, PERF_SAMPLE_ADDR);
 }
 
-static bool is_page_fault(const struct perf_event_attr *attr)
+static const char *find_kernel_function(void *context, u64 *address, const char **module)
 {
-	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_PAGE_FAULTS ||
-						    attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
-						    attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+	const struct script_worker *worker = context;
+	struct location location;
+
+	resolve(worker->resolver, worker->visit->task->space, PERF_RECORD_MISC_KERNEL, *address,
+		&location);
+	if (!location.place.symbol)
+		return NULL;
+	*address -= location.place.address - location.place.symbol->start;
+	if (location.mapping->binary->kind == BINARY_MODULE)
+		*module = location.place.dso->short_name;
+	return location.place.symbol->name;
+}
+
+static void print_trace(struct script_worker *worker)
+{
+	const struct kernel_functions functions = { find_kernel_function, worker };
+	const struct script *script = worker->script;
+
+	/* perf names no addresses in a pipe's tracepoints. */
+	tracepoints_print(script->tracepoints, worker->visit->out, &worker->visit->sample,
+			  script->input->recording->is_pipe ? NULL : &functions);
 }
 
 static void print_addr(const struct script_worker *worker)
@@ -255,7 +274,7 @@ static void print_addr(const struct script_worker *worker)
 	struct location location;
 
 	outbuf_hex(visit->out, sample->addr, 16);
-	if (!is_page_fault(&sample->event->attr) && !is_branch_trace(sample->event))
+	if (!event_is_page_fault(sample->event) && !is_branch_trace(sample->event))
 		return;
 	resolve_branch(worker->resolver, visit->task->space, sample->cpumode, sample->addr,
 		       &location);
@@ -275,16 +294,10 @@ static void print_weights(struct outbuf *out, u32 fields, const struct sample *s
 		outbuf_dec(out, in_parts ? weight >> 48 : 0, 16);
 }
 
-static void print_page_size(struct outbuf *out, u64 size)
+static void print_page(struct outbuf *out, u64 size)
 {
-	const char *unit = "BKMG";
-
-	for (; size >= 1024 && unit[1]; unit++)
-		size /= 1024;
-	if (size)
-		outbuf_printf(out, " %" PRIu64 "%c", size, *unit);
-	else
-		outbuf_puts(out, " N/A");
+	outbuf_putc(out, ' ');
+	print_page_size(out, size);
 }
 
 static void print_pages(struct outbuf *out, u32 fields, const struct sample *sample)
@@ -295,13 +308,13 @@ static void print_pages(struct outbuf *out, u32 fields, const struct sample *sam
 		outbuf_hex(out, event_has(event, PERF_SAMPLE_PHYS_ADDR) ? sample->phys_addr : 0,
 			   16);
 	if (fields & FIELD_DATA_PAGE_SIZE)
-		print_page_size(out, event_has(event, PERF_SAMPLE_DATA_PAGE_SIZE) ?
-					     sample->data_page_size :
-					     0);
+		print_page(out, event_has(event, PERF_SAMPLE_DATA_PAGE_SIZE) ?
+					sample->data_page_size :
+					0);
 	if (fields & FIELD_CODE_PAGE_SIZE)
-		print_page_size(out, event_has(event, PERF_SAMPLE_CODE_PAGE_SIZE) ?
-					     sample->code_page_size :
-					     0);
+		print_page(out, event_has(event, PERF_SAMPLE_CODE_PAGE_SIZE) ?
+					sample->code_page_size :
+					0);
 }
 
 /* brstackoff gives file offsets only until a sample falls in a binary whose symbols are found. */
@@ -413,6 +426,8 @@ void script_text_sample(struct script_worker *worker)
 		outbuf_text(out, sample->event->name, script->event_name_width);
 		outbuf_puts(out, ": ");
 	}
+	if (fields & FIELD_TRACE)
+		print_trace(worker);
 	if (fields & FIELD_ADDR && !traces_branch)
 		print_addr(worker);
 	print_weights(out, fields, sample);

@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Recordings that stock perf makes on this machine, each made once for a test run."""
+import atexit
+import functools
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from harness import reference_path, run
+
+DEBIAN_PERF = Path("/usr/bin/perf")
+TRACEPOINTS = ("sched:sched_switch,sched:sched_process_exec,sched:sched_process_fork,kmem:kmalloc,"
+               "timer:hrtimer_start,syscalls:sys_enter_openat,syscalls:sys_exit_openat")
+
+# By name, what `perf record` is given. A name that ends in "pipe" is written with -o -.
+KINDS = {
+    "plain": "-e cpu-clock",
+    "callchains": "-e cpu-clock -g",
+    "pipe": "-e cpu-clock -g",
+    "zstd": "-e cpu-clock -z",
+    "threads": "-e cpu-clock --threads",
+    "system-wide": "-e cpu-clock -a -F 500",
+    "group": "-e {cpu-clock,page-faults}:S",
+    "addresses": "-e page-faults:u -c 7 -d -W --data-page-size --code-page-size",
+    "registers": "-e cpu-clock -I --user-regs -k mono",
+    "side-band": "-e cpu-clock --switch-events --namespaces --sample-cpu -s --buildid-mmap",
+    "system-calls": "-e raw_syscalls:sys_enter",
+    "tracepoints": f"-e {TRACEPOINTS},cpu-clock",
+    "tracepoints-callchains": "-e sched:sched_switch,syscalls:sys_enter_openat -g",
+    "tracepoints-pipe": f"-e {TRACEPOINTS},cpu-clock",
+}
+TRACEPOINT_KINDS = [kind for kind in KINDS if kind.startswith("tracepoints")]
+
+_WORKLOAD = r"""
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static volatile long sum;
+static inline void add(long n) { sum += n * n; }
+__attribute__((noinline)) void leaf(void) { for (long i = 0; i < 4000; i++) add(i); }
+__attribute__((noinline)) void *work(void *unused)
+{
+    for (int i = 0; i < 1500; i++)
+        leaf();
+    close(open("/nonexistent", O_RDONLY));
+    usleep(100);
+    return unused;
+}
+
+int main(int argc, char **argv)
+{
+    pthread_t thread;
+
+    if (argc == 1 && !fork())
+        return execl(argv[0], argv[0], "child", (char *)0);
+    pthread_create(&thread, 0, work, 0);
+    work(0);
+    pthread_join(thread, 0);
+    wait(0);
+    return 0;
+}
+"""
+
+
+@functools.lru_cache(maxsize=None)
+def _folder():
+    folder = Path(tempfile.mkdtemp(prefix="brperf-stock-"))
+    atexit.register(shutil.rmtree, folder)
+    return folder
+
+
+@functools.lru_cache(maxsize=None)
+def workload():
+    """A program with threads, a child that execs, an inlined function and system calls."""
+    source, program = _folder() / "workload.c", _folder() / "workload"
+    source.write_text(_WORKLOAD)
+    run("gcc", "-O1", "-gdwarf-4", "-fno-omit-frame-pointer", "-pthread", "-Wl,--build-id", source,
+        "-o", program, env={"CCACHE_DISABLE": 1})
+    return program
+
+
+@functools.lru_cache(maxsize=None)
+def _record(kind, recorder):
+    path = _folder() / f"{kind}-{len(str(recorder))}.data"
+    options = ["record", "-N", "--no-bpf-event", *KINDS[kind].split()]
+    if kind.endswith("pipe"):
+        with path.open("wb") as out:
+            result = run(recorder, *options, "-o", "-", "--", workload(), stdout=out, check=False)
+    else:
+        result = run(recorder, *options, "-o", path, "--", workload(), check=False)
+    return path, result
+
+
+def stock_recording(kind, recorder=None):
+    """Skips where this machine or user cannot record it: no tracefs, no permission."""
+    path, result = _record(kind, recorder or reference_path())
+    if result.returncode:
+        reason = " ".join(result.stderr.split())[:200]
+        pytest.skip(f"stock perf cannot record '{KINDS[kind]}' here: {reason}")
+    return path
