@@ -121,16 +121,18 @@ static int open_recording(struct input *input, const struct input_options *optio
 	return err ?: check_recording(input->recording, options, error);
 }
 
-static int open_symbols(struct input *input, const struct input_options *options,
-			struct error *error)
+int input_create_symbols(const struct input_options *options, const struct recording *recording,
+			 struct symbols **symbols, struct error *error)
 {
 	struct symbols_options wanted = options->symbols;
 
 	wanted.warnings = stderr_warnings;
 	wanted.build_id_dir = wanted.build_id_dir ?: getenv("PERF_BUILDID_DIR");
-	wanted.kernel_release = recording_feature_string(input->recording, FEATURE_OSRELEASE);
-	wanted.arch = input->recording->arch;
-	return symbols_create(&wanted, &input->symbols, error);
+	if (recording) {
+		wanted.kernel_release = recording_feature_string(recording, FEATURE_OSRELEASE);
+		wanted.arch = recording->arch;
+	}
+	return symbols_create(&wanted, symbols, error);
 }
 
 int input_open(struct input *input, const struct input_options *options, struct error *error)
@@ -142,7 +144,7 @@ int input_open(struct input *input, const struct input_options *options, struct 
 	err = open_recording(input, options, error);
 	err = err ?: choose_threads(input, error);
 	err = err ?: filter_create(&input->filter, &options->filter, input->recording, error);
-	err = err ?: open_symbols(input, options, error);
+	err = err ?: input_create_symbols(options, input->recording, &input->symbols, error);
 	if (err)
 		return input_finish(input, err, error);
 	input->timeline = timeline_create(input->recording);

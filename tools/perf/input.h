@@ -38,6 +38,10 @@ void input_close(struct input *input);
 /* Closes @input and returns @status, but makes an error of handing over a pipe that was read. */
 int input_finish(struct input *input, int status, struct error *error);
 
+/* What input_open() leaves in @symbols. Without a @recording, they are for this machine. */
+int input_create_symbols(const struct input_options *options, const struct recording *recording,
+			 struct symbols **symbols, struct error *error);
+
 /*
  * Makes the one pass. The caller sets @pipeline's records, visit, emit and context.
  * Shows progress, and afterwards warns of what the recording lost.

@@ -44,6 +44,12 @@ static inline bool event_is_page_fault(const struct event *event)
 		config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
 }
 
+/* Such an event only carries side-band records. */
+static inline bool event_is_dummy(const struct event *event)
+{
+	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == PERF_COUNT_SW_DUMMY;
+}
+
 /* Makes an event from @size bytes of an attr as recorded. */
 struct event *event_create(const void *attr, size_t size, bool swap);
 void event_destroy(struct event *event);
