@@ -183,8 +183,7 @@ int input_finish(struct input *input, int status, struct error *error)
 
 static void warn_of_losses(const char *name, const struct timeline_totals *totals)
 {
-	/* Recorders report the same loss in both ways. */
-	u64 lost = max(totals->lost_records, totals->lost_samples);
+	u64 lost = timeline_lost(totals);
 
 	if (lost)
 		warning(&stderr_warnings,

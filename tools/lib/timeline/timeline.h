@@ -69,6 +69,12 @@ struct timeline_totals {
 	u64 out_of_order; /* records older than one that was already delivered */
 };
 
+/* Recorders report the same loss in both ways. */
+static inline u64 timeline_lost(const struct timeline_totals *totals)
+{
+	return max(totals->lost_records, totals->lost_samples);
+}
+
 struct timeline;
 
 struct timeline *timeline_create(struct recording *recording);
