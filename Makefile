@@ -28,11 +28,11 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 	-Wno-unused-parameter -Wno-format-truncation $(if $(WERROR),-Werror)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(TARGET_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(TARGET_FLAGS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
-LIBS := -ldw -lelf -lunwind-generic -lzstd -liberty -ltraceevent -lpfm -lZydis -lm
+LIBS := -ldw -lelf -lunwind-generic -lz -lzstd -liberty -ltraceevent -lpfm -lZydis -lm
 
 # HEADER:PACKAGE
 NEEDED := stdio.h:libc6-dev elfutils/libdw.h:libdw-dev libelf.h:libelf-dev zstd.h:libzstd-dev \
-	libiberty/demangle.h:libiberty-dev traceevent/event-parse.h:libtraceevent-dev \
+	zlib.h:zlib1g-dev libiberty/demangle.h:libiberty-dev traceevent/event-parse.h:libtraceevent-dev \
 	perfmon/pfmlib.h:libpfm4-dev Zydis/Zydis.h:libzydis-dev libunwind.h:libunwind-dev
 
 LIB_SOURCES := $(sort $(shell find tools/lib -name '*.c'))

@@ -8,6 +8,7 @@ extern const struct command doctor_command;
 
 extern const struct command buildid_list_command;
 extern const struct command evlist_command;
+extern const struct command export_command;
 extern const struct command help_command;
 
 extern const struct command record_command;
@@ -30,6 +31,7 @@ const struct command *const commands[] = {
 	&bench_command,
 	&evlist_command,
 	&buildid_list_command,
+	&export_command,
 	&version_command,
 	&help_command,
 	NULL,

@@ -7,6 +7,7 @@ setup:
 # TESTS=EXPRESSION selects tests by name, as pytest's -k does.
 test:
 	@$(SETUP)/install-packages.sh build reference test
+	@$(SETUP)/install-packages.sh optimisers || echo 'The tests that need those will skip.'
 	@$(SETUP)/reference-perf.sh >/dev/null
 	@$(MAKE) all unit-tests
 	@BRPERF_BUILD=$(abspath $(O)) BRPERF_SANITIZE=$(SANITIZE) $(PYTHON) -m pytest -n $(JOBS) \

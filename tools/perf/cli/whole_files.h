@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Output files that appear whole or not at all. */
+#ifndef BRPERF_CLI_WHOLE_FILES_H
+#define BRPERF_CLI_WHOLE_FILES_H
+
+#include "base/outbuf.h"
+#include "base/vec.h"
+
+struct staged_file {
+	char *temporary, *path;
+};
+
+/* A zeroed one is empty. */
+typedef VEC(struct staged_file) whole_files;
+
+/*
+ * Writes @contents beside @path under another name, and empties it. Standard output ("-"), a
+ * device or a FIFO cannot be replaced, and is written at once.
+ */
+int whole_files_stage(whole_files *files, const char *path, struct outbuf *contents,
+		      struct error *error);
+/* Gives each staged file its name. */
+int whole_files_commit(whole_files *files, struct error *error);
+/* Removes what was not committed. */
+void whole_files_deinit(whole_files *files);
+
+bool is_standard_output(const char *path);
+bool is_same_file(const char *path, const char *other);
+
+#endif

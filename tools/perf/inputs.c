@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "inputs.h"
+
+#include "cli/command.h"
+#include "cli/output.h"
+
+#define OPTION_SETTINGS struct inputs_options
+
+static int add_path(void *settings, const char *value, bool negated, struct error *error)
+{
+	struct inputs_options *options = settings;
+
+	if (negated)
+		options->paths.count = 0;
+	else
+		vec_push(&options->paths, value);
+	return 0;
+}
+
+const struct option_spec inputs_option_specs[] = {
+	OPTION_CALL('i', "input", add_path, "FILE",
+		    "a recording, or - for standard input; several add up"),
+	OPTION_FLAG('f', "force", each.force, "read files that another user owns"),
+	OPTION_STRING(0, "pid", each.filter.pids, "LIST", "count only these processes"),
+	OPTION_STRING(0, "comms", each.filter.comms, "LIST", "count only threads of these names"),
+	OPTION_STRING(0, "time", each.filter.time, "SPAN", "count only samples of this time"),
+	OPTION_GROUP(input_symbol_options, each),
+	OPTION_END,
+};
+
+struct pass {
+	struct input input;
+	struct edge_counter *edges;
+	struct stack_counter *stacks;
+	const bool *wanted_events; /* by index */
+};
+
+static int open_nth(struct input *input, const struct inputs_options *options, size_t index,
+		    struct error *error)
+{
+	struct input_options one = options->each;
+	int err;
+
+	one.path = options->paths.count ? options->paths.items[index] : NULL;
+	/* No other perf has these commands to hand over to. */
+	one.ignore_aux_trace = true;
+	err = input_open(input, &one, error);
+	if (!err && input->recording->has_aux_trace)
+		warning(&stderr_warnings,
+			"%s: its AUX trace data is left out; 'perf inject --itrace=il64 --strip' turns that into branch stacks",
+			input->recording->name);
+	return err;
+}
+
+static bool passes(const struct pass *pass, const struct visit *visit)
+{
+	return filter_passes_time(pass->input.filter, visit->sample.time) &&
+	       filter_passes_task(pass->input.filter, visit->task, visit->sample.pid);
+}
+
+static int visit_edges(void *context, const struct visit *visit)
+{
+	struct pass *pass = context;
+
+	if (passes(pass, visit))
+		edge_counter_visit(pass->edges, visit);
+	return 0;
+}
+
+int inputs_count_edges(const struct inputs_options *options, struct edge_counts *counts,
+		       struct error *error)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < max(options->paths.count, 1); i++) {
+		struct pass pass = {};
+		/* A sample that reads a group's counters still holds just one stack. */
+		struct pipeline pipeline = { .records.keep_counter_reads = true,
+					     .visit = visit_edges,
+					     .context = &pass };
+
+		err = open_nth(&pass.input, options, i, error);
+		if (err)
+			break;
+		pass.edges = edge_counter_create(pass.input.threads);
+		err = input_run(&pass.input, &pipeline, error);
+		if (!err)
+			edge_counts_add(counts, pass.edges, pass.input.recording,
+					pass.input.timeline);
+		edge_counter_destroy(pass.edges);
+		input_close(&pass.input);
+	}
+	return err;
+}
+
+static int visit_stacks(void *context, const struct visit *visit)
+{
+	struct pass *pass = context;
+
+	if (pass->wanted_events[visit->sample.event->index] && passes(pass, visit))
+		stack_counter_visit(pass->stacks, &pass->input.resolvers[visit->worker], visit);
+	return 0;
+}
+
+static int mark_events(const struct recording *recording, struct chosen_event *chosen, bool *wanted,
+		       struct error *error)
+{
+	bool by_default = !chosen->name, found = false;
+	struct outbuf others = {};
+	int err = 0;
+
+	vec_for_each(item, &recording->events) {
+		const struct event *event = *item;
+
+		if (event_is_dummy(event))
+			continue;
+		chosen->name = chosen->name ?: xstrdup(event->name);
+		if (strcmp(event->name, chosen->name) != 0) {
+			outbuf_printf(&others, "%s%s", others.length ? ", " : "", event->name);
+			continue;
+		}
+		found = wanted[event->index] = true;
+		chosen->is_clock = event->attr.type == PERF_TYPE_SOFTWARE &&
+				   event->attr.config <= PERF_COUNT_SW_TASK_CLOCK;
+	}
+	if (!found)
+		err = error_set(error, ENODATA, "%s has no event %s; its events are: %s",
+				recording->name, chosen->name ?: "with samples",
+				others.length ? outbuf_string(&others) : "none");
+	else if (by_default && others.length)
+		warning(&stderr_warnings, "only %s is counted; --event chooses another of: %s",
+			chosen->name, outbuf_string(&others));
+	outbuf_deinit(&others);
+	return err;
+}
+
+int inputs_count_stacks(const struct inputs_options *options, struct chosen_event *event,
+			struct call_stacks *stacks, struct error *error)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < max(options->paths.count, 1); i++) {
+		struct pass pass = {};
+		struct pipeline pipeline = { .visit = visit_stacks, .context = &pass };
+		bool *wanted;
+
+		err = open_nth(&pass.input, options, i, error);
+		if (err)
+			break;
+		pass.wanted_events = wanted =
+			xcalloc(pass.input.recording->events.count, sizeof(*wanted));
+		pass.stacks = stack_counter_create(pass.input.threads);
+		err = mark_events(pass.input.recording, event, wanted, error);
+		err = err ?: input_run(&pass.input, &pipeline, error);
+		if (!err)
+			call_stacks_add(stacks, pass.stacks);
+		stack_counter_destroy(pass.stacks);
+		free(wanted);
+		input_close(&pass.input);
+	}
+	call_stacks_finish(stacks);
+	return err;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Counting over several recordings, one after the other, for `export` and `doctor`. */
+#ifndef BRPERF_INPUTS_H
+#define BRPERF_INPUTS_H
+
+#include "input.h"
+#include "profile/call_stacks.h"
+#include "profile/edges.h"
+
+struct inputs_options {
+	VEC(const char *) paths; /* to be freed; none is as for struct input_options */
+	struct input_options each;
+};
+
+/* For OPTION_GROUP() on a struct inputs_options. */
+extern const struct option_spec inputs_option_specs[];
+
+int inputs_count_edges(const struct inputs_options *options, struct edge_counts *counts,
+		       struct error *error);
+
+/* The event whose samples are counted. */
+struct chosen_event {
+	char *name; /* to be freed. If NULL, it becomes that of the first recording's first event. */
+	bool is_clock; /* its periods are nanoseconds */
+};
+
+int inputs_count_stacks(const struct inputs_options *options, struct chosen_event *event,
+			struct call_stacks *stacks, struct error *error);
+
+#endif

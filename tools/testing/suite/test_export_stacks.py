@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: GPL-2.0
+"""`perf export --format folded` and `pprof`."""
+import gzip
+import re
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from exporting import tool
+from harness import perf, reference, run
+from synth import PLAIN_FIELDS, Comm, Event, Mmap, Recording, Sample, SampleField, fixture, generate
+
+SCHEMA = Path("/usr/share/gocode/src/github.com/google/pprof/proto/profile.proto")
+
+
+def folded(*arguments, **options):
+    lines = perf("export", "--format=folded", *arguments, **options).stdout.splitlines()
+    return {stack: int(period) for stack, period in (line.rsplit(" ", 1) for line in lines)}
+
+
+def folded_by_reference(path):
+    stacks = Counter()
+    text = reference("script", "-F", "comm,period,ip,sym", "--no-inline", "-i", path).stdout
+    for sample in text.strip().split("\n\n"):
+        head, *frames = sample.splitlines()
+        comm, period = head.split()
+        stacks[";".join([comm, *(f.split(None, 1)[1] for f in frames[::-1])])] += int(period)
+    return stacks
+
+
+@pytest.mark.parametrize("mode", ["callchains", "call_stack"])
+def test_folded_stacks_are_those_of_the_reference(tmp_path, mode):
+    recording = generate(fixture("cxx-pie-bfd"), fixture("c-shared-bfd"), **{mode: True})
+    # For an empty call stack the reference shows no frame, where we show the sample's own.
+    recording.records = [record for record in recording.records if getattr(record, "branches", 1)]
+    path = recording.write(tmp_path / "perf.data")
+    expected = folded_by_reference(path)
+    assert folded("-i", path) == expected
+    assert folded("-i", path, "-i", path) == expected + expected
+
+
+def test_folded_names_cannot_break_a_line(tmp_path):
+    path = Recording([Event(sample_type=PLAIN_FIELDS)], [
+        Comm(1, "a;b\n#c [d]"), Mmap(1, 0x1000, 0x1000, "/gone/my app"),
+        Sample(pid=1, ip=0x1010, time=1, period=3), Sample(pid=1, ip=0x1020, time=2, period=4),
+        Sample(pid=1, ip=0x9000, time=3, period=5)]).write(tmp_path / "perf.data")
+    assert folded("-i", path) == {"a_b_#c [d];[my app]": 7, "a_b_#c [d];[unknown]": 5}
+
+
+def test_one_event_is_counted(tmp_path):
+    events = [Event(name, ids=[number], sample_type=PLAIN_FIELDS | SampleField.ID)
+              for number, name in enumerate(("first", "second"), 1)]
+    path = Recording(events, [Comm(1, "a"), Sample(pid=1, time=1, period=3),
+                              Sample(pid=1, time=2, period=4, event=1)]).write(tmp_path / "data")
+    result = perf("export", "--format=folded", "-i", path)
+    assert result.stdout == "a;[unknown] 3\n" and "only first is counted" in result.stderr
+    assert folded("-i", path, "-e", "second") == {"a;[unknown]": 4}
+    for arguments, complaint in (("-e", "third"), "first, second"), (("--pid", "2"), "no samples"):
+        result = perf("export", "--format=folded", "-i", path, *arguments, check=False)
+        assert result.returncode == 1 and complaint in result.stderr
+
+
+def decode_pprof(path):
+    """By pprof's own schema: each top-level field's messages, as lists of (field, number)."""
+    if not SCHEMA.exists():
+        pytest.skip("no schema of pprof")
+    text = run(tool("protoc"), f"-I{SCHEMA.parent}", "--decode=perftools.profiles.Profile", SCHEMA,
+               input=gzip.decompress(path.read_bytes()), text=False).stdout.decode()
+    assert not re.search(r"^ *\d+[: ]", text, re.MULTILINE), "a field that the schema lacks"
+    messages = {"string": re.findall(r'^string_table: "(.*)"$', text, re.MULTILINE)}
+    for name, body in re.findall(r"^(\w+) {\n(.*?)^}", text, re.MULTILINE | re.DOTALL):
+        messages.setdefault(name, []).append(
+            [(field, int(value)) for field, value in re.findall(r"(\w+): (\d+)", body)])
+    return messages
+
+
+def values(message, field):
+    return [value for name, value in message if name == field]
+
+
+def test_pprof_holds_the_same_stacks_and_their_inlines(tmp_path):
+    program = fixture("c-shared-bfd")
+    path = generate(program, callchains=True).write(tmp_path / "perf.data")
+    perf("export", "--format=pprof", "-i", path, "-o", tmp_path / "out")
+    profile = decode_pprof(tmp_path / "out")
+    strings = profile["string"]
+    names = {dict(f)["id"]: strings[dict(f)["name"]] for f in profile["function"]}
+    lines = {dict(location)["id"]: [names[f] for f in values(location, "function_id")]
+             for location in profile["location"]}
+    stacks = Counter()
+    for sample in profile["sample"]:
+        frames = [lines[location][-1] for location in values(sample, "location_id")]
+        stacks[";".join([strings[dict(sample)["str"]], *frames[::-1]])] += dict(sample)["value"]
+
+    assert strings[0] == "" and stacks == folded_by_reference(path)
+    assert sum(values(sample, "value")[0] for sample in profile["sample"]) == 300
+    assert ["find_place", "insert", "sort"] in lines.values()
+    assert ({strings[dict(mapping)["build_id"]] for mapping in profile["mapping"]} ==
+            {binary.build_id.hex() for binary in program.binaries})
+
+
+@pytest.mark.parametrize("kind", ["folded", "pprof"])
+def test_same_at_any_thread_count(tmp_path, kind):
+    path = generate(fixture("cxx-pie-bfd"), callchains=True, samples=6000).write(tmp_path / "data")
+    assert len({perf("export", "--format", kind, "-i", path, "-o", "-", text=False,
+                     env={"BRPERF_THREADS": threads}).stdout for threads in (1, 2, 8)}) == 1
