@@ -258,17 +258,12 @@ static int run_export(int argc, char **argv, struct error *error)
 {
 	struct export_settings settings = {};
 	struct export export = { .settings = &settings };
-	int err = options_parse_all(export_options, &settings, argc, argv, error);
+	int err = options_parse_own(export_options, &settings, argc, argv, error);
 
 	settings.format = settings.format ?: "";
 	if (!strcmp(settings.format, "folded"))
 		settings.output = settings.output ?: "-";
 	export.optimiser = optimiser_format_find(settings.format);
-	/* No other perf has this command, so an option that we lack is a mistake. */
-	if (err == -EHANDOVER) {
-		error_prefix(error, "unknown");
-		err = -EUSAGE;
-	}
 	err = err ?: check_format(&export, error);
 	err = err ?: check_output(&settings, error);
 	err = err ?: (export.optimiser ? export_edges : export_stacks)(&export, error);

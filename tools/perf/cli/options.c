@@ -218,3 +218,14 @@ int options_parse_all(const struct option_spec *specs, void *settings, int argc,
 				 argv[first_word]);
 	return min(first_word, 0);
 }
+
+int options_parse_own(const struct option_spec *specs, void *settings, int argc, char **argv,
+		      struct error *error)
+{
+	int err = options_parse_all(specs, settings, argc, argv, error);
+	struct error lacking = *error;
+
+	if (err == -EHANDOVER)
+		return error_set(error, EUSAGE, "%s does not exist", lacking.message);
+	return err;
+}

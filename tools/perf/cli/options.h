@@ -78,6 +78,10 @@ int options_parse(const struct option_spec *specs, void *settings, int argc, cha
 int options_parse_all(const struct option_spec *specs, void *settings, int argc, char **argv,
 		      struct error *error);
 
+/* The same for a command that no other perf has: an unknown option is a mistake. */
+int options_parse_own(const struct option_spec *specs, void *settings, int argc, char **argv,
+		      struct error *error);
+
 /* Calls @visit for each option that we implement, with groups flattened. */
 void options_for_each(const struct option_spec *specs,
 		      void (*visit)(void *context, const struct option_spec *spec), void *context);

@@ -45,7 +45,7 @@ static void print_binary(struct outbuf *out, const struct found_binary *found)
 			      profile->by_name ? "not recorded" : "matches");
 	else
 		outbuf_printf(out, " %9s %11s  %-12s", "-", "-",
-			      binary_is_built(binary) ? "no such file" : "-");
+			      binary_is_built(binary) ? "no copy" : "-");
 	outbuf_puts(out, "  ");
 	print_inert(out, binary->path, "");
 	outbuf_putc(out, '\n');
