@@ -3,6 +3,7 @@
 
 #include "perfdata/reader.h"
 #include "perfdata/sample.h"
+#include "timeline/deferred.h"
 #include "timeline/machine.h"
 #include "timeline/order.h"
 
@@ -20,6 +21,7 @@ struct timeline {
 	struct recording *recording;
 	struct machine machine;
 	struct order order;
+	struct deferred deferred;
 	struct table counters; /* the last value read from each */
 	struct timeline_totals totals;
 	u64 sequence, last_time;
@@ -36,6 +38,7 @@ struct timeline *timeline_create(struct recording *recording)
 
 	timeline->recording = recording;
 	machine_init(&timeline->machine, recording);
+	deferred_init(&timeline->deferred, &recording->reader->pool);
 	table_init(&timeline->counters, sizeof(u64), sizeof(struct counter_entry));
 	return timeline;
 }
@@ -45,6 +48,7 @@ void timeline_destroy(struct timeline *timeline)
 	if (!timeline)
 		return;
 	order_deinit(&timeline->order);
+	deferred_deinit(&timeline->deferred);
 	machine_deinit(&timeline->machine);
 	table_deinit(&timeline->counters);
 	free(timeline);
@@ -96,7 +100,9 @@ static int deliver_sample(struct timeline *timeline, const struct timeline_optio
 {
 	const struct event *event = record->event;
 	const struct task *task;
+	size_t first = chunk->steps.count;
 	s32 ids[2] = { -1, -1 };
+	int err = 0;
 
 	if (event->tid_at && event->tid_at + sizeof(ids) <= record->header->size)
 		memcpy(ids, record->bytes + event->tid_at, sizeof(ids));
@@ -104,9 +110,12 @@ static int deliver_sample(struct timeline *timeline, const struct timeline_optio
 	timeline->totals.samples++;
 	if (event_has(event, PERF_SAMPLE_READ) && event->attr.read_format & PERF_FORMAT_ID &&
 	    !options->keep_counter_reads)
-		return add_counter_steps(timeline, chunk, record, task, error);
-	add_step(chunk, record, task);
-	return 0;
+		err = add_counter_steps(timeline, chunk, record, task, error);
+	else
+		add_step(chunk, record, task);
+	if (unlikely(event_defers_chains(event)))
+		deferred_hold_back(&timeline->deferred, chunk, first);
+	return err;
 }
 
 static const struct task *subject_of(struct machine *machine, const struct record *record)
@@ -140,6 +149,9 @@ static int deliver_sideband(struct timeline *timeline, const struct timeline_opt
 		return err;
 	if (options->sideband)
 		add_step(chunk, record, subject_of(&timeline->machine, record));
+	if (header->type == RECORD_CALLCHAIN_DEFERRED)
+		deferred_complete(&timeline->deferred, chunk,
+				  subject_of(&timeline->machine, record)->thread, record);
 	if (header->type == PERF_RECORD_EXIT && options->forget_exited)
 		machine_forget(&timeline->machine, record->task->tid);
 	if (header->type == PERF_RECORD_LOST) {
@@ -228,6 +240,7 @@ int timeline_next(struct timeline *timeline, const struct timeline_options *opti
 			timeline->last_time = next->time;
 			err = deliver(timeline, options, chunk, next, error);
 		} else if (timeline->at_end) {
+			deferred_give_up(&timeline->deferred, chunk);
 			err = timeline->fault;
 			*error = timeline->fault_text;
 			break;

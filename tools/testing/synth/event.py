@@ -16,7 +16,7 @@ _FLAGS = """
     freq inherit_stat enable_on_exec task watermark precise_ip mmap_data sample_id_all exclude_host
     exclude_guest exclude_callchain_kernel exclude_callchain_user mmap2 comm_exec use_clockid
     context_switch write_backward namespaces ksymbol bpf_event aux_output cgroup text_poke build_id
-    inherit_thread remove_on_exec sigtrap""".split()
+    inherit_thread remove_on_exec sigtrap defer_callchain""".split()
 
 
 @dataclass
