@@ -29,7 +29,7 @@ static const struct option_spec script_options[] = {
 	OPTION_GROUP(input_file_options, input),
 	OPTION_CALL(
 		'F', "fields", parse_fields, "[KIND:]LIST",
-		"fields to print, or +field and -field: comm, pid, tid, cpu, misc, time, period, event, trace, addr, ip, sym, symoff, dso, dsoff, srcline, brstack, brstacksym, brstackoff"),
+		"fields to print, or +field and -field: comm, pid, tid, cpu, misc, time, period, event, trace, addr, ip, sym, symoff, dso, dsoff, srcline, brstack, brstacksym, brstackoff, data_src, weight, iregs, uregs"),
 	OPTION_FLAG(0, "json", view.json,
 		    "print one JSON object a sample, with every branch field"),
 	OPTION_STRING('s', "script", script, "FILE.py",

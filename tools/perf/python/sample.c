@@ -2,15 +2,11 @@
 /* A sample as the dictionary that perf gives to handlers. The order of its keys is perf's. */
 #include "python/engine.h"
 #include "symbols/elf_file.h"
+#include "views/data_source.h"
 #include "views/notation.h"
 #include "views/registers.h"
 
 #define UNKNOWN "[unknown]"
-
-/* What perf gives a sample that has no data source. */
-#define NO_DATA_SOURCE                                                                             \
-	(PERF_MEM_S(OP, NA) | PERF_MEM_S(LVL, NA) | PERF_MEM_S(SNOOP, NA) | PERF_MEM_S(LOCK, NA) | \
-	 PERF_MEM_S(TLB, NA))
 
 /* For a string that neither moves nor changes during the run. */
 static PyObject *lasting_text(struct python *python, const char *text)
@@ -247,7 +243,7 @@ static PyObject *sample_fields(struct python *python, const struct visit *visit)
 	const struct event *event = sample->event;
 	bool split_weight = event_has(event, PERF_SAMPLE_WEIGHT_STRUCT);
 	u64 weight = OPTIONAL(sample, PERF_SAMPLE_WEIGHT_TYPE, weight);
-	u64 source = event_has(event, PERF_SAMPLE_DATA_SRC) ? sample->data_src : NO_DATA_SOURCE;
+	u64 source = sample_data_source(sample);
 	PyObject *dict = python_runtime_call(python, "Sample", NULL), *newer;
 
 	newer = py.Py_BuildValue("(NNN)", python_number(sample->id),
@@ -271,9 +267,8 @@ static PyObject *sample_fields(struct python *python, const struct visit *visit)
 	python_put(dict, "transaction",
 		   python_number(OPTIONAL(sample, PERF_SAMPLE_TRANSACTION, transaction)));
 	python_put(dict, "datasrc", python_number(source));
-	python_put(dict, "datasrc_decode",
-		   python_runtime_call(python, "describe_data_source",
-				       py.Py_BuildValue("(N)", python_number(source))));
+	data_source_print(&python->scratch, source, DATA_SOURCE_AS_6_1);
+	python_put(dict, "datasrc_decode", scratch_text(python));
 	python_put(dict, "cpumode", python_number(sample->cpumode));
 	if (event_has(event, PERF_SAMPLE_ADDR) && event_is_page_fault(event))
 		put_faulting_address(python, dict, visit);

@@ -86,14 +86,14 @@ static void survey_events(struct script *script, struct input *input)
 	vec_for_each(event, &input->recording->events) {
 		script->event_name_width =
 			max(script->event_name_width, (int)strlen((*event)->name));
-		shown |= fields_of(&options->fields, *event)->shown;
+		shown |= options->json ? 0 : fields_of(&options->fields, *event)->shown;
 		recorded |= (*event)->attr.sample_type;
 	}
 	if (shown & BRANCH_STACK_FIELDS && !(recorded & PERF_SAMPLE_BRANCH_STACK))
 		warning(&stderr_warnings, "%s has no branch stacks; record with -b or -j",
 			input->recording->name);
-	if (options->relative_time || options->delta_time || shown & FIELD_BRSTACKOFF ||
-	    options->dump || options->python)
+	if (options->relative_time || options->delta_time ||
+	    shown & (FIELD_BRSTACKOFF | FIELD_DATA_SRC) || options->dump || options->python)
 		input->threads = 1;
 }
 
@@ -113,11 +113,13 @@ static int run_python(const struct script *script, struct input *input, struct p
 int script_run(struct input *input, const struct script_options *options, struct error *error)
 {
 	struct script script = { .options = options, .input = input };
+	/* perf remembers threads that have exited only for the sake of AUX trace data. */
+	bool keeps_exited = options->json || input->recording->features[FEATURE_AUXTRACE].data;
 	struct pipeline pipeline = {
 		.records = { .sideband =
 				     options->sideband_types || options->dump || options->python,
 			     .tool_records = options->dump,
-			     .forget_exited = !options->json },
+			     .forget_exited = !keeps_exited },
 		.visit = visit_record,
 		.emit = output_emit,
 		.context = &script,

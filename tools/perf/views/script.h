@@ -33,6 +33,7 @@ struct script_worker {
 
 	/* These follow the whole recording, so whatever uses them runs on one thread. */
 	u64 time_origin;
+	long data_source_width;
 	struct dump dump;
 	VEC(bool) sampled; /* by binary, for brstackoff */
 } __attribute__((aligned(64)));

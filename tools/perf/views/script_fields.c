@@ -24,6 +24,8 @@ static const struct field_info {
 	{ "tid", FIELD_TID, PERF_SAMPLE_TID, "TID", NULL },
 	{ "time", FIELD_TIME, PERF_SAMPLE_TIME, "TIME", "-T" },
 	{ "cpu", FIELD_CPU, PERF_SAMPLE_CPU, "CPU", "--sample-cpu" },
+	{ "iregs", FIELD_IREGS, PERF_SAMPLE_REGS_INTR, "IREGS", "-I" },
+	{ "uregs", FIELD_UREGS, PERF_SAMPLE_REGS_USER, "UREGS", "--user-regs" },
 	{ "phys_addr", FIELD_PHYS_ADDR, PERF_SAMPLE_PHYS_ADDR, "PHYS_ADDR", "--phys-data" },
 	{ "data_page_size", FIELD_DATA_PAGE_SIZE, PERF_SAMPLE_DATA_PAGE_SIZE, "DATA_PAGE_SIZE",
 	  "--data-page-size" },
@@ -205,8 +207,6 @@ static int settle_kind(struct kind_fields *fields, unsigned int kind,
 		return 0;
 	/* AUX trace data could have supplied any field, so perf objects to none. */
 	err = fit_to_event(fields, first, recording->has_aux_trace, error);
-	if (!err && fields->shown & FIELD_DATA_SRC)
-		err = hand_over(error, "the field 'data_src' (-F -data_src leaves it out)");
 
 	if (call_chains && recording->is_pipe && kind < PERF_TYPE_MAX &&
 	    recorded & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_BRANCH_STACK))

@@ -2,7 +2,9 @@
 /* The text of `perf script`, column for column as perf 6.12 has it. */
 #include "views/script.h"
 
+#include "views/data_source.h"
 #include "views/notation.h"
+#include "views/registers.h"
 #include "views/sideband.h"
 
 #define UNKNOWN "[unknown]"
@@ -281,6 +283,31 @@ static void print_addr(const struct script_worker *worker)
 	print_place(worker, &location);
 }
 
+/* The column is as wide as its widest value so far. */
+static void print_data_source(struct script_worker *worker)
+{
+	u64 word = sample_data_source(&worker->visit->sample);
+	struct outbuf *out = worker->visit->out;
+	size_t start = out->length;
+	long width;
+
+	outbuf_hex(out, word, 16);
+	outbuf_putc(out, ' ');
+	data_source_print(out, word, DATA_SOURCE_AS_6_12);
+	width = (long)(out->length - start);
+	worker->data_source_width = max(worker->data_source_width, width);
+	outbuf_fill(out, ' ', worker->data_source_width - width);
+}
+
+static void print_registers(const struct script_worker *worker, const struct sample_regs *regs)
+{
+	if (regs->abi == PERF_SAMPLE_REGS_ABI_NONE)
+		return;
+	outbuf_printf(worker->visit->out, " ABI:%" PRIu64 " ", regs->abi);
+	registers_print(worker->visit->out, worker->script->input->recording, regs,
+			REGISTERS_IN_A_ROW);
+}
+
 static void print_weights(struct outbuf *out, u32 fields, const struct sample *sample)
 {
 	bool in_parts = event_has(sample->event, PERF_SAMPLE_WEIGHT_STRUCT);
@@ -430,6 +457,8 @@ void script_text_sample(struct script_worker *worker)
 		print_trace(worker);
 	if (fields & FIELD_ADDR && !traces_branch)
 		print_addr(worker);
+	if (fields & FIELD_DATA_SRC)
+		print_data_source(worker);
 	print_weights(out, fields, sample);
 	if (fields & FIELD_IP)
 		print_code(worker);
@@ -438,6 +467,10 @@ void script_text_sample(struct script_worker *worker)
 		outbuf_puts(out, " => ");
 		print_addr(worker);
 	}
+	if (fields & FIELD_IREGS && event_has(sample->event, PERF_SAMPLE_REGS_INTR))
+		print_registers(worker, &sample->intr_regs);
+	if (fields & FIELD_UREGS && event_has(sample->event, PERF_SAMPLE_REGS_USER))
+		print_registers(worker, &sample->user_regs);
 	if (fields & BRANCH_STACK_FIELDS)
 		print_branches(worker);
 	print_pages(out, fields, sample);
