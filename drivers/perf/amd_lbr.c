@@ -18,6 +18,8 @@
 #include <linux/sched.h>
 #include <linux/slab.h>
 
+#include <asm/tlbflush.h>
+
 #include "../../arch/x86/events/perf_event.h"
 #include "amd_lbr.h"
 #include "amd_lbr_decode.h"
@@ -73,7 +75,7 @@ static const struct {
 };
 
 /* A filter that is not in the table is refused. A new one deserves a decision, though. */
-static_assert(PERF_SAMPLE_BRANCH_MAX == PERF_SAMPLE_BRANCH_COUNTERS << 1);
+static_assert(PERF_SAMPLE_BRANCH_MAX_SHIFT == 20);
 
 /* An address tells nothing once its task or, after execve(), its address space is another. */
 struct lbr_owner {
@@ -220,10 +222,14 @@ static unsigned int read_stack(struct lbr_cpu *lbr, struct perf_branch_entry *en
 	}
 
 	for (i = skipped; i < count; i++) {
+		/* Late in a context switch, the task's code is no longer mapped. */
+		if (!amd_lbr_is_kernel(entries[i].from) && !nmi_uaccess_okay())
+			break;
+
 		entries[i - skipped] = entries[i];
 		amd_lbr_classify(&entries[i - skipped]);
 	}
-	return count - skipped;
+	return i - skipped;
 }
 
 /* Called once for each PMI, before any of its samples. */
@@ -528,7 +534,7 @@ int __init amd_pmu_lbr_init(void)
 
 	/* Interrupts are told by their IDT entries, and FRED has none. */
 	if (cpu_feature_enabled(X86_FEATURE_FRED)) {
-		pr_cont("no LBR with FRED, ");
+		pr_warn("amd_lbr: no branch stacks with FRED; boot with fred=off\n");
 		return -EOPNOTSUPP;
 	}
 
@@ -542,7 +548,5 @@ int __init amd_pmu_lbr_init(void)
 	x86_pmu.swap_task_ctx = swap_histories;
 	static_call_update(perf_snapshot_branch_stack, snapshot);
 	amd_lbr_decode_init();
-
-	pr_cont("%u-deep LBR %s freeze, ", depth, can_freeze() ? "with" : "without");
 	return 0;
 }
