@@ -48,7 +48,8 @@ ARCHITECTURES = {
     "x86_64": Architecture(
         triplet="x86_64-linux-gnu",
         machine="microvm,acpi=off",
-        cpu="max,family=25,model=17,mpx=off",  # a Zen 4 server part
+        # A Zen 4 server part. QEMU's MWAIT spins, so idle CPUs must use HLT.
+        cpu="max,family=25,model=17,mpx=off,monitor=off",
         append="console=ttyS0 reboot=t",
         qemu_options=("-L", "/usr/share/qemu", "-bios", "qboot.rom"),
         pmu="amd-pmu"),

@@ -285,6 +285,9 @@ static void retire(CPUX86State *env, struct retirement *r)
 {
 	struct core *core = core_of(env);
 
+	if (!core->global_ctl && !core->debug_extn_ctl && !core->interrupt_due)
+		return;
+
 	if (r->branch != AMD_PMU_NO_BRANCH) {
 		r->to = env->eip;
 		predict(core, r);
