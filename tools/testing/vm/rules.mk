@@ -12,7 +12,11 @@ $(O)/vm/%: $(O)/$(VM)/%.o
 	@mkdir -p $(@D)
 	$(Q)$(LINK) -o $@ $^
 
--include $(GUEST_SOURCES:%.c=$(O)/%.d)
+# The drivers' test program has a part for any architecture, and may have more of its own.
+STACK_TEST_PARTS := $(wildcard $(VM)/stacks/*.c $(VM)/$(GUEST_ARCH)/stacks/*.c)
+$(O)/vm/$(GUEST_ARCH)/stack_test: $(STACK_TEST_PARTS:%.c=$(O)/%.o)
+
+-include $(GUEST_SOURCES:%.c=$(O)/%.d) $(STACK_TEST_PARTS:%.c=$(O)/%.d)
 
 # RUN is the guest's shell text: make must not expand it, not even to export it.
 unexport RUN
