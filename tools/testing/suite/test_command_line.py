@@ -10,12 +10,13 @@ import subprocess
 import pytest
 
 from harness import PERF, corpus_file, environment, perf
-from synth import Event, FinishedRound, Recording, Sample
+from synth import Branch, Event, FinishedRound, Recording, Sample
 
 
 @pytest.fixture
 def recording(tmp_path):
-    return Recording([Event()], [Sample(pid=7, time=1)]).write(tmp_path / "perf.data")
+    sample = Sample(pid=7, time=1, branches=[Branch(1, 2)])
+    return Recording([Event()], [sample]).write(tmp_path / "perf.data")
 
 
 def script_named_perf(folder, body):

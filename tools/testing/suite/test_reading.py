@@ -51,7 +51,7 @@ def test_containers(plain, tmp_path, how):
 
 def random_event(chance):
     fields = BRANCH_FIELDS | SampleField.IDENTIFIER | SampleField.CODE_PAGE_SIZE
-    for field in SampleField:
+    for field in (1 << bit for bit in range(25)):
         if chance.random() < 0.5 and field not in (SampleField.WEIGHT, SampleField.DATA_SRC):
             fields |= field
     return dict(sample_type=fields, read_format=chance.randrange(32) | Read.ID, regs_user=0b1011,

@@ -13,7 +13,6 @@ FORMS = [
     SIDEBAND,
     ["-F", "pid,ip,brstack"],
     ["-F", "comm,pid,tid,time,period,event,ip,sym,dso,brstacksym", "--ns", "-G"],
-    ["-F", "ip,dso,brstackoff", "--symfs", "/var/empty"],
 ]
 
 
@@ -35,6 +34,10 @@ def test_real_recordings(path):
         return
     for form in FORMS:
         assert same_as_reference(path, "--no-itrace", *form)
+    # Without kernel symbols, perf 6.12 puts simpleperf's whole kernel in a module at address 0.
+    if "simpleperf" not in path.name:
+        assert same_as_reference(path, "--no-itrace", "-F", "ip,dso,brstackoff", "--kallsyms",
+                                 "/proc/version")
 
 
 @pytest.mark.parametrize("name", FIXTURES)
@@ -73,8 +76,10 @@ def test_options(busy, options):
 
 
 def test_lbr_call_stacks(tmp_path):
-    path = generate(fixture("c-pie-bfd"), call_stack=True).write(tmp_path / "perf.data")
-    assert "main" in same_as_reference(path)
+    recording = generate(fixture("c-pie-bfd"), call_stack=True)
+    # For an empty stack, perf 6.12 prints whatever follows the sample.
+    recording.records = [r for r in recording.records if getattr(r, "branches", True)]
+    assert "main" in same_as_reference(recording.write(tmp_path / "perf.data"))
 
 
 @pytest.mark.parametrize("form", [[], ["-F", "pid,ip,brstack"], ["-F", "brstacksym,dso"],
