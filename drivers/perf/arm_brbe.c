@@ -198,7 +198,13 @@ static u64 brbe_filter_of(const struct perf_event *event)
 	if (type & PERF_SAMPLE_BRANCH_IND_JUMP)
 		filter |= WANT(IND);
 
-	/* HV adds nothing: as for the counters, a VHE kernel is not a hypervisor. */
+	/*
+	 * Only a VHE kernel is a hypervisor that can be recorded. The core sets HV
+	 * by default, which must not bring the kernel to an event that excludes it.
+	 */
+	if (type & PERF_SAMPLE_BRANCH_HV && is_kernel_in_hyp_mode() && !event->attr.exclude_kernel)
+		type |= PERF_SAMPLE_BRANCH_KERNEL;
+
 	if (type & PERF_SAMPLE_BRANCH_KERNEL)
 		filter |= WANT_KERNEL;
 	else

@@ -65,5 +65,11 @@ check u 'user>user' 'user>user'
 check k 'kernel>kernel user>kernel hidden>kernel kernel>hidden' 'kernel>kernel'
 check u,k 'user>user kernel>kernel user>kernel kernel>user hidden>kernel kernel>hidden' \
 	'user>user kernel>kernel user>kernel kernel>user getppid'
-# The hypervisor is the kernel itself under Arm's VHE, and otherwise out of sight.
+# The hypervisor is the kernel itself under Arm's VHE, and otherwise out of sight, so that a
+# driver may refuse it.
+levels=hv
+if [ "$source" = hardware ] && is_allowed 1 && ! record_calls 1; then
+	echo "-j any,hv: $(cat record.log)"
+	exit 0
+fi
 check hv 'kernel>kernel hidden>kernel kernel>hidden' ''

@@ -121,7 +121,7 @@ static void check_cycles(struct sampler *sampler)
 			pairs++;
 		}
 	}
-	/* An interrupt makes a count unknown, and the other CPU's turn makes one longer. */
+	/* An interrupt makes a count unknown. */
 	EXPECT(pairs >= 20 && exact + 3 >= pairs, "filter %#llx: %u of %u cycle counts are right",
 	       sampler->filter, exact, pairs);
 }

@@ -35,7 +35,7 @@ __asm__(".pushsection .rodata\n"
 	"	msr S2_1_C9_C0_1, xzr\n" /* BRBFCR_EL1 */
 	"	sys #1, C7, C2, #4\n" /* BRB IALL */
 	"	sys #1, C7, C2, #5\n" /* BRB INJ */
-	"	mov x2, #50000\n"
+	"	mov x2, #0x100000\n"
 	"1:	subs x2, x2, #1\n"
 	"	b.ne 1b\n"
 	"	mrs x0, id_aa64dfr0_el1\n"
@@ -93,7 +93,7 @@ static bool is_in_guest(__u64 address)
 void kvm_guest(void)
 {
 	struct sampler sampler = {
-		.filter = ANY_USER | ANY_KERNEL, .period = 2003, .counting = COUNT_BOTH
+		.filter = ANY_USER | ANY_KERNEL, .period = 40009, .counting = COUNT_BOTH
 	};
 	int kvm = open("/dev/kvm", O_RDWR), vcpu;
 	unsigned int guest_samples = 0;
@@ -112,7 +112,7 @@ void kvm_guest(void)
 	undefined = run_to_next_store(vcpu, run);
 	EXPECT(undefined == GUEST_ATTEMPTS, "only %llu of the guest's accesses were undefined",
 	       undefined);
-	plain_loop.run(10000, NULL);
+	plain_loop.run(200000, NULL);
 	sampler_enable(&sampler, false);
 
 	while ((stack = sampler_next(&sampler))) {

@@ -152,7 +152,7 @@ void hidden_sides(void)
 	entry = entry_for(ANY_USER, FULL, USER_CODE, KERNEL_CODE);
 	EXPECT(entry.from == USER_CODE && !entry.to, "a wild jump shows a kernel address");
 	entry = entry_for(ANY_USER | BRANCH(HV), FULL | EL(2), KERNEL_CODE, KERNEL_CODE);
-	EXPECT(!entry.from && !entry.to, "hv alone gave a kernel branch");
+	EXPECT(!entry.from && !entry.to, "hv with exclude_kernel gave a kernel branch");
 }
 
 static void only_in_guests(struct perf_event_attr *attr)

@@ -8,6 +8,8 @@
 #include "internals.h"
 #include "qapi/error.h"
 #include "qemu/main-loop.h"
+#include "qemu/timer.h"
+#include "sysemu/cpu-timers.h"
 #include "sysemu/device_tree.h"
 
 #define PREDICTOR_SLOTS	   1024
@@ -217,6 +219,20 @@ void branch_unit_exception_return(CPUARMState *env, int old_el, uint64_t source)
 		return;
 	brbe_observe(env, &(struct transfer){ BRANCH_ERET, source, env->pc, old_el, el, false });
 	brbe_synchronize(env);
+}
+
+uint64_t branch_unit_instructions(CPUARMState *env)
+{
+	icount_get_raw(); /* brings the running CPU's count up to date */
+	return icount_of_cpu[env_cpu(env)->cpu_index];
+}
+
+/* CPUs take turns on one virtual clock, so each counts only the nanoseconds of its own turns. */
+uint64_t branch_unit_cycles(CPUARMState *env)
+{
+	if (!icount_enabled())
+		return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+	return icount_to_ns(branch_unit_instructions(env));
 }
 
 bool branch_unit_has_br_retired(CPUARMState *env)

@@ -37,6 +37,11 @@ bool branch_unit_realize(ARMCPU *cpu, Error **errp);
 void branch_unit_exception(CPUARMState *env, int old_el, bool from_aarch64);
 void branch_unit_exception_return(CPUARMState *env, int old_el, uint64_t source);
 
+/* The patch to softmmu/icount.c keeps these counts. */
+extern int64_t icount_of_cpu[];
+
+uint64_t branch_unit_instructions(CPUARMState *env);
+uint64_t branch_unit_cycles(CPUARMState *env);
 bool branch_unit_has_br_retired(CPUARMState *env);
 bool branch_unit_has_pc_write_retired(CPUARMState *env);
 bool branch_unit_has_mispredicts(CPUARMState *env);

@@ -83,7 +83,6 @@ static uint64_t encode_cycles(uint64_t cycles)
 	return exponent << 8 | (cycles >> (exponent - 1) & 0xff);
 }
 
-/* A cycle is a nanosecond of virtual time, as for QEMU's cycle counter. */
 static uint64_t take_cycle_count(CPUARMState *env)
 {
 	struct brbe *brbe = brbe_of(env);
@@ -93,7 +92,7 @@ static uint64_t take_cycle_count(CPUARMState *env)
 		brbe->last_record_cycle = -1;
 		return R_BRBINF_CCU_MASK;
 	}
-	brbe->last_record_cycle = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+	brbe->last_record_cycle = branch_unit_cycles(env);
 	if (before < 0)
 		return R_BRBINF_CCU_MASK;
 	return encode_cycles(brbe->last_record_cycle - before) << R_BRBINF_CC_SHIFT;
