@@ -44,7 +44,9 @@ ARCHITECTURES = {
         triplet="aarch64-linux-gnu",
         machine="virt,gic-version=3,virtualization=on,dtb-randomness=off",
         cpu="max,pauth-impdef=on,sve=off,sme=off",
-        append="console=ttyAMA0"),
+        # With lockdep, a short period can expire on the way back from its own interrupt. At
+        # this rate, throttling ends such a storm within each tick.
+        append="console=ttyAMA0 sysctl.kernel.perf_event_max_sample_rate=20000"),
     "x86_64": Architecture(
         triplet="x86_64-linux-gnu",
         machine="microvm,acpi=off",
