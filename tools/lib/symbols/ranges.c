@@ -9,7 +9,8 @@ void ranges_deinit(struct ranges *ranges)
 {
 	vec_free(&ranges->all);
 	free(ranges->outer);
-	ranges->outer = NULL;
+	free(ranges->slices);
+	*ranges = (struct ranges){ 0 };
 }
 
 static void insertion_sort(struct range *items, size_t count)
@@ -74,16 +75,36 @@ static bool ends_later(const struct range *earlier, const struct range *later)
 	return earlier->size > gap && earlier->size - gap > later->size;
 }
 
+/* Cuts most of the cache misses out of a search. */
+static void cut_slices(struct ranges *ranges)
+{
+	const struct range *items = ranges->all.items;
+	u32 count = ranges->all.count, slice = 0;
+	u64 span = items[count - 1].start - items[0].start;
+
+	while (span >> ranges->slice_shift > count)
+		ranges->slice_shift++;
+	ranges->last_slice = span >> ranges->slice_shift;
+	ranges->slices = xcalloc((size_t)ranges->last_slice + 2, sizeof(u32));
+	for (u32 i = 1; i < count; i++) {
+		while (slice < (items[i].start - items[0].start) >> ranges->slice_shift)
+			ranges->slices[++slice] = i - 1;
+	}
+	ranges->slices[slice + 1] = count - 1;
+}
+
 void ranges_sort(struct ranges *ranges)
 {
 	const struct range *items;
 
+	if (!ranges->all.count)
+		return;
 	if (ranges->all.count <= FEW_RANGES)
 		insertion_sort(ranges->all.items, ranges->all.count);
 	else
 		radix_sort(ranges);
 	items = ranges->all.items;
-	ranges->outer = xreallocarray(ranges->outer, ranges->all.count + 1, sizeof(u32));
+	ranges->outer = xreallocarray(NULL, ranges->all.count, sizeof(u32));
 	for (u32 i = 0; i < ranges->all.count; i++) {
 		u32 outer = i - 1;
 
@@ -91,15 +112,19 @@ void ranges_sort(struct ranges *ranges)
 			outer = ranges->outer[outer];
 		ranges->outer[i] = outer;
 	}
+	cut_slices(ranges);
 }
 
 u32 ranges_before(const struct ranges *ranges, u64 address)
 {
 	const struct range *found = ranges->all.items;
-	size_t count = ranges->all.count;
+	size_t slice, count;
 
-	if (!count || found->start > address)
+	if (!ranges->all.count || found->start > address)
 		return NO_RANGE;
+	slice = min((address - found->start) >> ranges->slice_shift, ranges->last_slice);
+	found += ranges->slices[slice];
+	count = ranges->slices[slice + 1] - ranges->slices[slice] + 1;
 	for (; count > 1; count -= count / 2)
 		found += found[count / 2].start <= address ? count / 2 : 0;
 	return found - ranges->all.items;

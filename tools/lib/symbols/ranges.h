@@ -17,6 +17,10 @@ struct range {
 struct ranges {
 	VEC(struct range) all;
 	u32 *outer; /* for each range, the nearest earlier one that ends later */
+	/* For equal slices of the addresses, the last range to start before each (or the first). */
+	u32 *slices;
+	u32 last_slice;
+	u32 slice_shift;
 };
 
 void ranges_deinit(struct ranges *ranges);

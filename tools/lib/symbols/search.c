@@ -255,13 +255,13 @@ void image_find_vmlinux(struct image *image)
 
 static void warn_if_other_release(const struct symbols_options *options)
 {
+	const char *recorded = options->kernel_release ?: "of unknown release";
 	struct utsname host;
 
-	if (options->kernel_release && !uname(&host) &&
-	    strcmp(host.release, options->kernel_release) != 0)
+	if (!uname(&host) && strcmp(host.release, recorded) != 0)
 		warning(&options->warnings,
 			"the recording has no build-id for its kernel, %s, so kernel symbols come from the running %s and may be wrong. Give --kallsyms or --vmlinux",
-			options->kernel_release, host.release);
+			recorded, host.release);
 }
 
 char *image_find_kallsyms(const struct image *image)

@@ -140,8 +140,8 @@ def test_other_machines(target, tmp_path):
     ("_ZN3app4main28_$u7b$$u7b$closure$u7d$$u7d$17h0123456789abcde0E", "app::main::{{closure}}"),
 ])
 def test_names_that_perf_garbles(mangled, shown, tmp_path):
-    binary = build(tmp_path, f".type {mangled}, %function\n{mangled}: .skip 4\n.size {mangled}, 4\n",
-                   *BARE_LIBRARY, suffix=".s")
+    source = f".type {mangled}, %function\n{mangled}: .skip 4\n.size {mangled}, 4\n"
+    binary = build(tmp_path, source, *BARE_LIBRARY, suffix=".s")
     assert names(record_functions(tmp_path / "perf.data", binary))[0] == [f"{shown}+0x0"]
 
 

@@ -15,6 +15,7 @@ from synth import PLAIN_FIELDS, Binary, Comm, Event, Recording, Sample, SampleFi
 
 WORKLOAD = Path(__file__).with_name("unwind_workload.c")
 FIELDS = ("-F", "tid,ip,sym,symoff,dso")
+x86_only = pytest.mark.skipif(os.uname().machine != "x86_64", reason="it needs x86-64")
 
 
 def compile_workload(folder, compiler, *flags):
@@ -53,6 +54,31 @@ def test_stock_recordings(compiler, flags, stack_size, tmp_path):
                               env={"BRPERF_THREADS": threads}).stdout, text)
 
 
+def report_text(run, recording, *arguments):
+    """Without what addr2line 2.40 gets wrong in libc, and the figures that perf drops."""
+    text = run("report", "--stdio", "--no-children", "-i", recording, *arguments,
+               env={"HOME": recording.parent}).stdout
+    return re.sub(r"(?m)^#.*\n|\S+(?=:\d+)| \((?!inlined).*\)| +$", "", text).replace(" ", "")
+
+
+def test_report_of_a_stock_recording(tmp_path):
+    recording = record_with_reference(tmp_path, compile_workload(tmp_path, "gcc"))
+    ours = report_text(perf, recording)
+    assert_same_text(ours, report_text(reference, recording))
+    assert "sort_words(inlined)" in ours
+
+
+@x86_only
+def test_our_recording_joins_branch_history_to_unwound_callers(tmp_path):
+    recording = tmp_path / "perf.data"
+    perf("record", "--branch-source=software", "-j", "any,u", "--call-graph", "dwarf", "-o",
+         recording, compile_workload(tmp_path, "gcc"), 6000, env={"HOME": tmp_path})
+    assert "start_thread" in assert_script_as_reference(recording, *FIELDS)
+    ours = report_text(perf, recording, "--branch-history")
+    assert_same_text(ours, report_text(reference, recording, "--branch-history"))
+    assert "sort_words:33(inlined)" in ours
+
+
 # Each function has 16 bytes of code and says where its return address is, whatever the code.
 FRAMES = r"""
 .macro function name, directives:vararg
@@ -68,7 +94,6 @@ no_tables: .skip 16
 """
 STACK = 0x7ffc_0000_0000
 X86_REGISTERS = 0xff0fff
-x86_only = pytest.mark.skipif(os.uname().machine != "x86_64", reason="the stacks are x86-64's")
 
 
 @pytest.fixture
@@ -89,8 +114,8 @@ def write_stacks(path, records, **header):
 
 
 def chains(recording, **options):
-    result = perf("script", "-i", recording, "-F", "ip,sym", **options)
-    return [re.findall(r"(?m)^\s+\w+ (.*)", block) for block in result.stdout.split("\n\n") if block]
+    text = perf("script", "-i", recording, "-F", "ip,sym", **options).stdout
+    return [re.findall(r"(?m)^\s+\w+ (.*)", block) for block in text.split("\n\n") if block]
 
 
 @x86_only
