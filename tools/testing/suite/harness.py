@@ -55,8 +55,9 @@ def perf(*args, **options):
     return run(PERF, *args, **options)
 
 
-def reference(*args, **options):
-    return run(reference_path(), *args, **options)
+def reference(*args, env=None, **options):
+    settings = {"PERF_CONFIG": Path(__file__).with_name("reference.config")}
+    return run(reference_path(), *args, env={**settings, **(env or {})}, **options)
 
 
 def assert_same_text(ours, theirs):

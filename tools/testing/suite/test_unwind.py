@@ -11,7 +11,7 @@ import pytest
 
 from addresses import BIAS, PID, build, section_extents
 from harness import assert_same_text, perf, reference
-from synth import PLAIN_FIELDS, Binary, Comm, Event, Recording, Sample, SampleField
+from synth import PLAIN_FIELDS, Binary, Comm, Event, Recording, Sample, SampleField, fixture
 
 WORKLOAD = Path(__file__).with_name("unwind_workload.c")
 FIELDS = ("-F", "tid,ip,sym,symoff,dso")
@@ -72,11 +72,12 @@ def test_report_of_a_stock_recording(tmp_path):
 def test_our_recording_joins_branch_history_to_unwound_callers(tmp_path):
     recording = tmp_path / "perf.data"
     perf("record", "--branch-source=software", "-j", "any,u", "--call-graph", "dwarf", "-o",
-         recording, compile_workload(tmp_path, "gcc"), 6000, env={"HOME": tmp_path})
-    assert "start_thread" in assert_script_as_reference(recording, *FIELDS)
-    ours = report_text(perf, recording, "--branch-history")
-    assert_same_text(ours, report_text(reference, recording, "--branch-history"))
-    assert "sort_words:33(inlined)" in ours
+         recording, fixture("c-pie-bfd", "-gdwarf-4", "-fomit-frame-pointer").path, 20000,
+         env={"HOME": tmp_path})
+    assert "_start+" in assert_script_as_reference(recording, *FIELDS)
+    ours = report_text(perf, recording, "--branch-history", "-s", "sym")
+    assert_same_text(ours, report_text(reference, recording, "--branch-history", "-s", "sym"))
+    assert re.search(r"insert:\d+\(inlined\)", ours)
 
 
 # Each function has 16 bytes of code and says where its return address is, whatever the code.
