@@ -60,7 +60,7 @@ static void identify_sites(struct forest *forest)
 			key[0] = UINT64_MAX;
 			key[1] = (uintptr_t)strset_add(&names, text.data, text.length);
 		}
-		forest->identities[i] = table_index(&known, table_insert(&known, &key, NULL));
+		forest->identities[i] = table_id(&known, &key);
 	}
 	table_deinit(&known);
 	strset_deinit(&names);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/chain.h"
 
-#define MAX_CACHED_ENDS BIT(18)
 #define MAX_INLINE_DEPTH 64
 
 struct history_branch {
@@ -9,15 +8,10 @@ struct history_branch {
 	u32 loops, loop_cycles;
 };
 
-struct branch_end_key {
-	const struct address_space *space;
-	u64 ip;
-};
-
-/* Its sites, innermost first, are a run of end_sites. Hidden ones have none. */
-struct branch_end {
-	struct branch_end_key key;
-	u32 first, count;
+/* Each end is a site. Where ends may have more sites or none, it is a place in @runs. */
+struct known_branch {
+	struct branch key; /* with its address space for flags */
+	u32 from, to;
 };
 
 void chain_builder_init(struct chain_builder *builder, const struct chain_options *options,
@@ -25,15 +19,15 @@ void chain_builder_init(struct chain_builder *builder, const struct chain_option
 {
 	*builder =
 		(struct chain_builder){ .options = options, .resolver = resolver, .sites = sites };
-	table_init(&builder->branch_ends, sizeof(struct branch_end_key), sizeof(struct branch_end));
+	cache_init(&builder->known, sizeof(struct known_branch), 8 * MIB);
 	stitcher_init(&builder->stitcher, options->stitch_depth);
 }
 
 void chain_builder_deinit(struct chain_builder *builder)
 {
 	vec_free(&builder->links);
-	table_deinit(&builder->branch_ends);
-	vec_free(&builder->end_sites);
+	cache_deinit(&builder->known);
+	vec_free(&builder->runs);
 	vec_free(&builder->history);
 	vec_free(&builder->addresses);
 	vec_free(&builder->frames);
@@ -50,45 +44,43 @@ static u32 add_site(struct chain_builder *builder, const struct location *locati
 	return sites_add(builder->sites, &site);
 }
 
-static __cold void resolve_branch_end(struct chain_builder *builder, struct branch_end *end)
+static bool has_runs(const struct chain_options *options)
 {
-	struct inline_frame frames[MAX_INLINE_DEPTH];
-	struct location location;
-	size_t count = 0;
-
-	resolve_branch(builder->resolver, end->key.space, PERF_RECORD_MISC_USER, end->key.ip,
-		       &location);
-	if (builder->options->hide_unresolved && !location.place.symbol)
-		return;
-	if (builder->options->branch_inlines && location.place.symbol)
-		count = symbols_inline_frames(&location.place, frames, ARRAY_SIZE(frames));
-	if (!count)
-		frames[count++] = (struct inline_frame){ .symbol = location.place.symbol };
-
-	end->first = builder->end_sites.count;
-	end->count = count;
-	for (size_t i = 0; i < count; i++) {
-		location.place.symbol = frames[i].symbol;
-		vec_push(&builder->end_sites, add_site(builder, &location, &frames[i].source));
-	}
+	return options->branch_inlines || options->hide_unresolved;
 }
 
-static __always_inline void add_branch_end(struct chain_builder *builder,
-					   const struct address_space *space, u64 ip,
-					   struct chain_link link)
+static u32 resolve_branch_end(struct chain_builder *builder, const struct address_space *space, u64 ip)
 {
-	struct branch_end_key key = { space, ip };
-	bool created;
-	struct branch_end *end = table_insert(&builder->branch_ends, &key, &created);
+	struct inline_frame frames[MAX_INLINE_DEPTH];
+	size_t count = 0, run = builder->runs.count;
+	struct location location;
 
-	if (unlikely(created))
-		resolve_branch_end(builder, end);
-	for (u32 i = 0; i < end->count; i++) {
-		u32 depth = builder->options->caller_first ? end->count - 1 - i : i;
-		struct chain_link next = depth ? (struct chain_link){ .kind = LINK_INLINER } : link;
+	resolve_branch(builder->resolver, space, PERF_RECORD_MISC_USER, ip, &location);
+	if (!has_runs(builder->options))
+		return add_site(builder, &location, &(struct source_line){});
+	if (builder->options->branch_inlines && location.place.symbol)
+		count = symbols_inline_frames(&location.place, frames, ARRAY_SIZE(frames));
+	if (!count && (location.place.symbol || !builder->options->hide_unresolved))
+		frames[count++] = (struct inline_frame){ .symbol = location.place.symbol };
 
-		next.site = builder->end_sites.items[end->first + depth];
-		vec_push(&builder->links, next);
+	vec_push(&builder->runs, count);
+	for (size_t i = 0; i < count; i++) {
+		location.place.symbol = frames[i].symbol;
+		vec_push(&builder->runs, add_site(builder, &location, &frames[i].source));
+	}
+	return run;
+}
+
+static void add_run(struct chain_builder *builder, struct chain_link link)
+{
+	const u32 *run = &builder->runs.items[link.site];
+	u32 count = *run++;
+
+	for (u32 i = 0; i < count; i++) {
+		u32 depth = builder->options->caller_first ? count - 1 - i : i;
+
+		link.site = run[depth];
+		vec_push(&builder->links, depth ? (struct chain_link){ link.site, .kind = LINK_INLINER } : link);
 	}
 }
 
@@ -136,9 +128,10 @@ static size_t fold_loops(struct history_branch *history, size_t count)
 	return count;
 }
 
-static struct chain_link source_link(u64 flags, u32 loops, u32 loop_cycles)
+static struct chain_link source_link(u32 site, u64 flags, u32 loops, u32 loop_cycles)
 {
 	return (struct chain_link){
+		.site = site,
 		.kind = LINK_SOURCE,
 		.cycles = PERF_BRANCH_GET(CYCLES, flags),
 		.loops = loops,
@@ -146,20 +139,57 @@ static struct chain_link source_link(u64 flags, u32 loops, u32 loop_cycles)
 	};
 }
 
-static struct chain_link target_link(const struct branch *branch)
+static struct chain_link target_link(u32 site, const struct branch *branch)
 {
 	unsigned int class = branch_class(branch->flags);
 
 	/* With no source to speak for it, a target stands in for one. */
 	if (!branch->from)
-		return source_link(branch->flags, 0, 0);
+		return source_link(site, branch->flags, 0, 0);
 	return (struct chain_link){
+		.site = site,
 		.kind = LINK_TARGET,
 		.class = class,
 		.traits = branch_traits(branch->from, branch->to, class),
 		.predicted = PERF_BRANCH_GET(PREDICTED, branch->flags),
 		.aborted = PERF_BRANCH_GET(ABORT, branch->flags),
 	};
+}
+
+static void add_branches(struct chain_builder *builder, const struct address_space *space, const struct history_branch *history, size_t count)
+{
+	struct cache *cache = &builder->known;
+	size_t at[CACHE_BATCH];
+
+	if (cache_is_full(cache)) {
+		cache_reset(cache);
+		builder->runs.count = 0;
+	}
+	for (size_t i = 0; i < count; i++)
+		at[i] = cache_start(cache, struct known_branch, branch_hash(&history[i].branch, (uintptr_t)space));
+	vec_reserve(&builder->links, 2 * count);
+
+	for (size_t i = 0; i < count; i++) {
+		const struct branch *branch = &history[i].branch;
+		struct branch key = { branch->from, branch->to, (uintptr_t)space };
+		bool created;
+		struct known_branch *known = cache_finish(cache, struct known_branch, at[i], &key, &created);
+		struct chain_link target, source;
+
+		if (unlikely(created)) {
+			known->to = resolve_branch_end(builder, space, branch->to);
+			known->from = resolve_branch_end(builder, space, branch->from);
+		}
+		target = target_link(known->to, branch);
+		source = source_link(known->from, branch->flags, history[i].loops, history[i].loop_cycles);
+		if (unlikely(has_runs(builder->options))) {
+			add_run(builder, target);
+			add_run(builder, source);
+			continue;
+		}
+		builder->links.items[builder->links.count++] = target;
+		builder->links.items[builder->links.count++] = source;
+	}
 }
 
 /* Returns the number of branches that are left once loops are folded. */
@@ -169,10 +199,6 @@ static size_t add_history(struct chain_builder *builder, const struct address_sp
 	size_t count = min(sample->nr_branches, builder->options->max_stack);
 	struct history_branch *history;
 
-	if (builder->branch_ends.count > MAX_CACHED_ENDS) {
-		table_clear(&builder->branch_ends);
-		builder->end_sites.count = 0;
-	}
 	vec_reserve(&builder->history, count);
 	history = builder->history.items;
 	for (size_t i = 0; i < count; i++) {
@@ -182,14 +208,8 @@ static size_t add_history(struct chain_builder *builder, const struct address_sp
 	}
 
 	count = fold_loops(history, count);
-	for (size_t i = 0; i < count; i++) {
-		const struct branch *branch = &history[i].branch;
-
-		add_branch_end(builder, space, branch->to, target_link(branch));
-		add_branch_end(
-			builder, space, branch->from,
-			source_link(branch->flags, history[i].loops, history[i].loop_cycles));
-	}
+	for (size_t first = 0; first < count; first += CACHE_BATCH)
+		add_branches(builder, space, history + first, min(count - first, CACHE_BATCH));
 	return count;
 }
 

@@ -3,6 +3,7 @@
 #ifndef BRPERF_PROFILE_CHAIN_H
 #define BRPERF_PROFILE_CHAIN_H
 
+#include "base/cache.h"
 #include "profile/branch_stats.h"
 #include "profile/frames.h"
 #include "profile/site.h"
@@ -51,8 +52,8 @@ struct chain_builder {
 	const struct chain_options *options;
 	struct resolver *resolver;
 	struct table *sites;
-	struct table branch_ends;
-	VEC(u32) end_sites;
+	struct cache known;
+	VEC(u32) runs; /* each is a count, then that many sites, innermost first */
 	VEC(struct history_branch) history;
 	VEC(u64) addresses;
 	frame_vec frames;

@@ -169,7 +169,7 @@ void report_finish(struct report *report)
 
 	seat_events(report);
 	for (unsigned int i = 0; i < report->threads; i++) {
-		tally_flush(&report->tallies[i]);
+		branch_tally_flush(&report->tallies[i]);
 		count_totals(report, &report->tallies[i]);
 	}
 

@@ -4,6 +4,7 @@
 #define BRPERF_PROFILE_SITE_H
 
 #include "base/table.h"
+#include "perfdata/branch.h"
 #include "profile/resolver.h"
 
 enum site_role {
@@ -55,6 +56,12 @@ static inline struct site site_of(const struct location *location, enum site_rol
 		.in_kernel = location->cpumode == PERF_RECORD_MISC_KERNEL,
 		.role = role,
 	};
+}
+
+/* For a cache of branches by their raw addresses. @scope stands for the address space. */
+static inline u64 branch_hash(const struct branch *branch, u64 scope)
+{
+	return hash_mix(branch->from * 0xff51afd7ed558ccd + scope, branch->to);
 }
 
 /* What stands for a site without a symbol: perf gives only a sampled one's place in its file. */

@@ -3,6 +3,7 @@
 #ifndef BRPERF_PROFILE_TALLY_H
 #define BRPERF_PROFILE_TALLY_H
 
+#include "profile/branch_tally.h"
 #include "profile/report.h"
 
 struct entry_key {
@@ -46,11 +47,7 @@ struct tally {
 	struct arena arena;
 	struct outbuf text;
 	struct chain_builder builder;
-
-	/* Branches by raw address, not yet added to their entries. */
-	struct table scopes, branches;
-	u64 pending;
-	u64 key_flags; /* the bits that tell rows apart */
+	struct branch_tally branches;
 	char apart[64]; /* from the next thread's */
 };
 
@@ -59,7 +56,16 @@ void tally_init(struct tally *tally, const struct report_options *options,
 void tally_deinit(struct tally *tally);
 
 void tally_sample(struct tally *tally, const struct visit *visit);
-/* Brings the entries up to date. */
-void tally_flush(struct tally *tally);
+
+/* Finds or makes an entry. @position is that of the branch or frame in its sample. */
+u32 tally_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit, size_t position, char level);
+void tally_count(struct tally *tally, u32 entry, u64 samples, u64 period, char level);
+
+static inline char sample_level(const struct sample *sample)
+{
+	if (sample->cpumode == PERF_RECORD_MISC_KERNEL)
+		return 'k';
+	return sample->cpumode == PERF_RECORD_MISC_USER ? '.' : 'H';
+}
 
 #endif

@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "profile/branch_tally.h"
+
+#include "profile/tally.h"
+
+/* Counts in the caches have 32 bits. */
+#define MAX_PENDING BIT(31)
+
+#define CLASS_FLAGS (PERF_BRANCH_MASK(TYPE) | PERF_BRANCH_MASK(NEW_TYPE))
+
+#define ADDRESS_KEYS                                                                         \
+	(COLUMN_BIT(SYMOFF) | COLUMN_BIT(ADDR) | COLUMN_BIT(SRCLINE) | COLUMN_BIT(SRCFILE) | \
+	 COLUMN_BIT(ADDR_FROM) | COLUMN_BIT(ADDR_TO) | COLUMN_BIT(SRCLINE_FROM) |            \
+	 COLUMN_BIT(SRCLINE_TO))
+#define SYMBOL_KEYS \
+	(COLUMN_BIT(SYMBOL) | COLUMN_BIT(IPC) | COLUMN_BIT(SYMBOL_FROM) | COLUMN_BIT(SYMBOL_TO))
+
+/* Samples of one scope turn equal addresses into the same route. */
+struct scope {
+	const struct address_space *space;
+	u32 context, level;
+};
+
+struct route {
+	u32 context, level;
+	u32 from, to; /* sites */
+};
+
+struct raw_branch {
+	struct branch key; /* its flags are the class, and a tag for the scope */
+	u32 route; /* its tag, or HIDDEN */
+	u32 count;
+};
+
+#define HIDDEN 0
+
+struct cell {
+	u64 key; /* the flags that are sort keys, and a tag for the route */
+	u32 entry;
+	u32 count;
+};
+
+/* Spares the search for a symbol where many processes have mapped one file at different places. */
+struct file_site {
+	u64 key; /* the offset, then the binary's id plus 1 */
+	u64 site; /* plus 1, or 0 where the site depends on the run-time address */
+};
+
+#define BINARY_BITS 24
+
+static u64 flags_of_keys(u64 columns)
+{
+	static const u64 flags[NR_COLUMNS] = {
+		[COLUMN_MISPREDICT] = PERF_BRANCH_MASK(MISPRED) | PERF_BRANCH_MASK(PREDICTED),
+		[COLUMN_IN_TX] = PERF_BRANCH_MASK(IN_TX),
+		[COLUMN_ABORT] = PERF_BRANCH_MASK(ABORT),
+		[COLUMN_CYCLES] = PERF_BRANCH_MASK(CYCLES),
+		[COLUMN_BRANCH_TYPE] = CLASS_FLAGS,
+		[COLUMN_BRANCH_PRIV] = PERF_BRANCH_MASK(PRIV),
+	};
+	u64 mask = 0;
+
+	for (; columns; columns &= columns - 1)
+		mask |= flags[__builtin_ctzll(columns)];
+	return mask;
+}
+
+void branch_tally_init(struct branch_tally *branches, u64 columns)
+{
+	*branches = (struct branch_tally){ .key_flags = flags_of_keys(columns) };
+	table_init(&branches->scopes, sizeof(struct scope), sizeof(struct scope));
+	table_init(&branches->routes, sizeof(struct route), sizeof(struct route));
+	cache_init(&branches->raw_branches, sizeof(struct raw_branch), 8 * MIB);
+	cache_init(&branches->cells, sizeof(struct cell), 32 * MIB);
+	cache_init(&branches->file_sites, sizeof(struct file_site), 8 * MIB);
+}
+
+void branch_tally_deinit(struct branch_tally *branches)
+{
+	table_deinit(&branches->scopes);
+	table_deinit(&branches->routes);
+	cache_deinit(&branches->raw_branches);
+	cache_deinit(&branches->cells);
+	cache_deinit(&branches->file_sites);
+}
+
+/* A tag is an entry's index plus 1, and fits in the reserved bits of a branch's flags. */
+static const void *tagged(const struct table *table, u64 flags)
+{
+	return table_at(table, PERF_BRANCH_GET(RESERVED, flags) - 1);
+}
+
+static void flush_raw_branches(struct tally *tally)
+{
+	cache_for_each(struct raw_branch, raw, &tally->branches.raw_branches) {
+		if (raw->route != HIDDEN)
+			branch_stats_add(&tally->branch_stats, &raw->key, raw->count);
+	}
+}
+
+static void flush_cells(struct tally *tally)
+{
+	cache_for_each(struct cell, cell, &tally->branches.cells) {
+		const struct route *route;
+
+		if (!cell->key)
+			continue;
+		route = tagged(&tally->branches.routes, cell->key);
+		tally_count(tally, cell->entry, cell->count, cell->count, (char)route->level);
+	}
+}
+
+void branch_tally_flush(struct tally *tally)
+{
+	flush_raw_branches(tally);
+	flush_cells(tally);
+}
+
+static __cold void make_room(struct tally *tally)
+{
+	struct branch_tally *branches = &tally->branches;
+	bool overflowing = branches->pending > MAX_PENDING;
+
+	if (overflowing || cache_is_full(&branches->raw_branches)) {
+		flush_raw_branches(tally);
+		cache_reset(&branches->raw_branches);
+	}
+	if (overflowing || cache_is_full(&branches->cells)) {
+		flush_cells(tally);
+		cache_reset(&branches->cells);
+	}
+	if (overflowing)
+		branches->pending = 0;
+}
+
+/* Forgets an address that no key needs, so that a function's branches share their sites. */
+static u32 resolve_site(struct tally *tally, const struct address_space *space, u64 ip)
+{
+	u64 keys = tally->options->columns.present;
+	struct location location;
+	struct site site;
+
+	resolve_branch(tally->resolver, space, PERF_RECORD_MISC_USER, ip, &location);
+	site = site_of(&location, SITE_BRANCH);
+	if (!(keys & ADDRESS_KEYS) &&
+	    ((site.place.symbol && !site.place.symbol->is_data) || !(keys & SYMBOL_KEYS)))
+		site.ip = site.place.address = 0;
+	return sites_add(&tally->sites, &site);
+}
+
+static u32 find_site(struct tally *tally, const struct address_space *space, u64 ip)
+{
+	const struct mapping *mapping = space_find(space, PERF_RECORD_MISC_USER, ip);
+	struct cache *cache = &tally->branches.file_sites;
+	struct file_site *known;
+	u64 offset, key;
+	bool created;
+	u32 site;
+
+	if (!mapping || mapping->binary->kind != BINARY_FILE ||
+	    (tally->options->columns.present & ADDRESS_KEYS))
+		return resolve_site(tally, space, ip);
+	offset = ip - mapping->start + mapping->pgoff;
+	if (offset >> (64 - BINARY_BITS) || (mapping->binary->id + 1) >> BINARY_BITS)
+		return resolve_site(tally, space, ip);
+
+	if (cache_is_full(cache))
+		cache_reset(cache);
+	key = offset << BINARY_BITS | (mapping->binary->id + 1);
+	known = cache_finish(cache, struct file_site, cache_start(cache, struct file_site, hash_mix(0, key)), &key, &created);
+	if (known->site)
+		return known->site - 1;
+	site = resolve_site(tally, space, ip);
+	if (!sites_at(&tally->sites, site)->ip && ip)
+		known->site = site + 1;
+	return site;
+}
+
+static __attribute__((noinline)) u32 find_route(struct tally *tally, const struct branch *key)
+{
+	struct table *routes = &tally->branches.routes;
+	const struct scope *scope = tagged(&tally->branches.scopes, key->flags);
+	struct route route = { scope->context, scope->level, find_site(tally, scope->space, key->from),
+			       find_site(tally, scope->space, key->to) };
+
+	if (tally->options->chain.hide_unresolved &&
+	    !(sites_at(&tally->sites, route.from)->place.symbol && sites_at(&tally->sites, route.to)->place.symbol))
+		return HIDDEN;
+	return table_id(routes, &route) + 1;
+}
+
+static __attribute__((noinline)) u32 find_entry(struct tally *tally, const struct visit *visit, u64 cell, size_t position)
+{
+	const struct route *route = tagged(&tally->branches.routes, cell);
+	struct entry_key key = { route->context, route->to, route->from, cell & tally->branches.key_flags };
+
+	return tally_entry(tally, &key, visit, position, (char)route->level);
+}
+
+static void count_batch(struct tally *tally, const struct visit *visit, u64 scope, size_t first, size_t count)
+{
+	struct cache *raws = &tally->branches.raw_branches, *cells = &tally->branches.cells;
+	const struct branch *branches = visit->sample.branches + first;
+	u64 key_flags = tally->branches.key_flags, cell_keys[CACHE_BATCH];
+	size_t at[CACHE_BATCH];
+	bool created;
+
+	for (size_t i = 0; i < count; i++)
+		at[i] = cache_start(raws, struct raw_branch, branch_hash(&branches[i], scope));
+
+	for (size_t i = 0; i < count; i++) {
+		struct branch key = { branches[i].from, branches[i].to, (branches[i].flags & CLASS_FLAGS) | scope };
+		struct raw_branch *raw = cache_finish(raws, struct raw_branch, at[i], &key, &created);
+
+		if (unlikely(created))
+			raw->route = find_route(tally, &raw->key);
+		raw->count++;
+		cell_keys[i] = (branches[i].flags & key_flags) | PERF_BRANCH_PREP(RESERVED, raw->route);
+		at[i] = cache_start(cells, struct cell, hash_mix(0, cell_keys[i]));
+	}
+
+	for (size_t i = 0; i < count; i++) {
+		struct cell *cell;
+
+		if (PERF_BRANCH_GET(RESERVED, cell_keys[i]) == HIDDEN)
+			continue;
+		cell = cache_finish(cells, struct cell, at[i], &cell_keys[i], &created);
+		if (unlikely(created))
+			cell->entry = find_entry(tally, visit, cell->key, first + i);
+		cell->count++;
+	}
+}
+
+void branch_tally_add(struct tally *tally, const struct visit *visit, u32 context)
+{
+	struct branch_tally *branches = &tally->branches;
+	struct scope scope = { visit->task->space, context, sample_level(&visit->sample) };
+	u64 tag = PERF_BRANCH_PREP(RESERVED, table_id(&branches->scopes, &scope) + 1);
+	size_t count = visit->sample.nr_branches;
+
+	branches->pending += count;
+	for (size_t first = 0; first < count; first += CACHE_BATCH) {
+		if (cache_is_full(&branches->raw_branches) || cache_is_full(&branches->cells) ||
+		    branches->pending > MAX_PENDING)
+			make_room(tally);
+		count_batch(tally, visit, tag, first, min(count - first, CACHE_BATCH));
+	}
+}
