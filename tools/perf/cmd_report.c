@@ -8,11 +8,8 @@
 static int count(struct report *report, struct input *input, struct error *error)
 {
 	struct pipeline pipeline = { .visit = report_visit, .context = report };
-	int ret;
+	int ret = input_run(input, &pipeline, error);
 
-	if (report_is_serial(report->options))
-		input->threads = 1;
-	ret = input_run(input, &pipeline, error);
 	if (ret)
 		return ret;
 	report_finish(report);
@@ -30,17 +27,16 @@ static int print_report(struct report_settings *settings, struct input *input, s
 	struct report *report;
 	int ret = report_settings_fit(settings, input->recording, error);
 
-	if (!ret && (settings->report.columns.present & COLUMN_BIT(TRACE)))
-		return hand_over(error, "the --sort key 'trace'");
 	ret = ret ?: report_settings_elide(settings, out, error);
 	if (ret)
 		return ret;
 
+	input->threads = min(input->threads, report_max_threads(&settings->report));
 	report = report_create(&settings->report, input->recording, input->filter, input->resolvers,
-			       input->threads);
+			       input->threads, &stderr_warnings);
 	ret = count(report, input, error);
-	ret = ret   ?:
-		      report_text_print(out, report, &settings->style,
+	if (!ret)
+		ret = report_text_print(out, report, &settings->style,
 					timeline_totals(input->timeline)->lost_samples, error);
 	report_destroy(report);
 	return ret;
@@ -65,7 +61,8 @@ static int print_chosen_view(struct report_settings *settings, struct input *inp
 		return ret;
 	if (!inspect->dump)
 		return inspect_stats(input, error);
-	return report_settings_fit(settings, input->recording, error) ?: inspect_dump(input, settings->report.branches, error);
+	return report_settings_fit(settings, input->recording, error) ?:
+		       inspect_dump(input, settings->report.branches, error);
 }
 
 static int run(int argc, char **argv, struct error *error)

@@ -18,7 +18,8 @@ void cache_deinit(struct cache *cache)
 static char *map_zeroed(size_t size)
 {
 	size_t slack = size < HUGE_PAGE ? 0 : HUGE_PAGE, before;
-	char *map = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *map = mmap(NULL, size + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			 -1, 0);
 
 	if (map == MAP_FAILED)
 		out_of_memory();

@@ -70,7 +70,7 @@ static __always_inline void *cache_finish_sized(struct cache *cache, size_t at, 
 	((type *)cache_finish_sized(cache, at, key, sizeof(*(key)), sizeof(type), created))
 
 /* Declares @slot, a pointer to each slot in turn. An unused one is all zero. */
-#define cache_for_each(type, slot, cache)                  \
+#define cache_for_each(type, slot, cache)                   \
 	for (typeof(type) *(slot) = (type *)(cache)->slots; \
 	     (slot) && (char *)(slot) < (cache)->slots + (cache)->size; (slot)++)
 

@@ -93,8 +93,11 @@ static __always_inline void *table_insert_sized(struct table *table, const void 
 #define table_insert(table, key, created) table_insert_sized(table, key, sizeof(*(key)), created)
 
 /* For a table whose entries are nothing but keys: the index of @key, which is added if new. */
-#define table_id(table, key) \
-	({ const char *found__ = table_insert(table, key, NULL); (u32)((found__ - (table)->entries) / sizeof(*(key))); })
+#define table_id(table, key)                                          \
+	({                                                            \
+		const char *found__ = table_insert(table, key, NULL); \
+		(u32)((found__ - (table)->entries) / sizeof(*(key))); \
+	})
 
 /* Declares @entry, a pointer to each @type in turn. */
 #define table_for_each(type, entry, table)                                 \

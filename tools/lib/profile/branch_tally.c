@@ -167,7 +167,9 @@ static u32 find_site(struct tally *tally, const struct address_space *space, u64
 	if (cache_is_full(cache))
 		cache_reset(cache);
 	key = offset << BINARY_BITS | (mapping->binary->id + 1);
-	known = cache_finish(cache, struct file_site, cache_start(cache, struct file_site, hash_mix(0, key)), &key, &created);
+	known = cache_finish(cache, struct file_site,
+			     cache_start(cache, struct file_site, hash_mix(0, key)), &key,
+			     &created);
 	if (known->site)
 		return known->site - 1;
 	site = resolve_site(tally, space, ip);
@@ -180,24 +182,29 @@ static __attribute__((noinline)) u32 find_route(struct tally *tally, const struc
 {
 	struct table *routes = &tally->branches.routes;
 	const struct scope *scope = tagged(&tally->branches.scopes, key->flags);
-	struct route route = { scope->context, scope->level, find_site(tally, scope->space, key->from),
+	struct route route = { scope->context, scope->level,
+			       find_site(tally, scope->space, key->from),
 			       find_site(tally, scope->space, key->to) };
 
 	if (tally->options->chain.hide_unresolved &&
-	    !(sites_at(&tally->sites, route.from)->place.symbol && sites_at(&tally->sites, route.to)->place.symbol))
+	    !(sites_at(&tally->sites, route.from)->place.symbol &&
+	      sites_at(&tally->sites, route.to)->place.symbol))
 		return HIDDEN;
 	return table_id(routes, &route) + 1;
 }
 
-static __attribute__((noinline)) u32 find_entry(struct tally *tally, const struct visit *visit, u64 cell, size_t position)
+static __attribute__((noinline)) u32 find_entry(struct tally *tally, const struct visit *visit,
+						u64 cell, size_t position)
 {
 	const struct route *route = tagged(&tally->branches.routes, cell);
-	struct entry_key key = { route->context, route->to, route->from, cell & tally->branches.key_flags };
+	struct entry_key key = { route->context, route->to, route->from,
+				 cell & tally->branches.key_flags };
 
 	return tally_entry(tally, &key, visit, position, (char)route->level);
 }
 
-static void count_batch(struct tally *tally, const struct visit *visit, u64 scope, size_t first, size_t count)
+static void count_batch(struct tally *tally, const struct visit *visit, u64 scope, size_t first,
+			size_t count)
 {
 	struct cache *raws = &tally->branches.raw_branches, *cells = &tally->branches.cells;
 	const struct branch *branches = visit->sample.branches + first;
@@ -209,13 +216,16 @@ static void count_batch(struct tally *tally, const struct visit *visit, u64 scop
 		at[i] = cache_start(raws, struct raw_branch, branch_hash(&branches[i], scope));
 
 	for (size_t i = 0; i < count; i++) {
-		struct branch key = { branches[i].from, branches[i].to, (branches[i].flags & CLASS_FLAGS) | scope };
-		struct raw_branch *raw = cache_finish(raws, struct raw_branch, at[i], &key, &created);
+		struct branch key = { branches[i].from, branches[i].to,
+				      (branches[i].flags & CLASS_FLAGS) | scope };
+		struct raw_branch *raw =
+			cache_finish(raws, struct raw_branch, at[i], &key, &created);
 
 		if (unlikely(created))
 			raw->route = find_route(tally, &raw->key);
 		raw->count++;
-		cell_keys[i] = (branches[i].flags & key_flags) | PERF_BRANCH_PREP(RESERVED, raw->route);
+		cell_keys[i] =
+			(branches[i].flags & key_flags) | PERF_BRANCH_PREP(RESERVED, raw->route);
 		at[i] = cache_start(cells, struct cell, hash_mix(0, cell_keys[i]));
 	}
 

@@ -49,7 +49,8 @@ static bool has_runs(const struct chain_options *options)
 	return options->branch_inlines || options->hide_unresolved;
 }
 
-static u32 resolve_branch_end(struct chain_builder *builder, const struct address_space *space, u64 ip)
+static u32 resolve_branch_end(struct chain_builder *builder, const struct address_space *space,
+			      u64 ip)
 {
 	struct inline_frame frames[MAX_INLINE_DEPTH];
 	size_t count = 0, run = builder->runs.count;
@@ -80,7 +81,8 @@ static void add_run(struct chain_builder *builder, struct chain_link link)
 		u32 depth = builder->options->caller_first ? count - 1 - i : i;
 
 		link.site = run[depth];
-		vec_push(&builder->links, depth ? (struct chain_link){ link.site, .kind = LINK_INLINER } : link);
+		vec_push(&builder->links,
+			 depth ? (struct chain_link){ link.site, .kind = LINK_INLINER } : link);
 	}
 }
 
@@ -156,7 +158,8 @@ static struct chain_link target_link(u32 site, const struct branch *branch)
 	};
 }
 
-static void add_branches(struct chain_builder *builder, const struct address_space *space, const struct history_branch *history, size_t count)
+static void add_branches(struct chain_builder *builder, const struct address_space *space,
+			 const struct history_branch *history, size_t count)
 {
 	struct cache *cache = &builder->known;
 	size_t at[CACHE_BATCH];
@@ -166,14 +169,16 @@ static void add_branches(struct chain_builder *builder, const struct address_spa
 		builder->runs.count = 0;
 	}
 	for (size_t i = 0; i < count; i++)
-		at[i] = cache_start(cache, struct known_branch, branch_hash(&history[i].branch, (uintptr_t)space));
+		at[i] = cache_start(cache, struct known_branch,
+				    branch_hash(&history[i].branch, (uintptr_t)space));
 	vec_reserve(&builder->links, 2 * count);
 
 	for (size_t i = 0; i < count; i++) {
 		const struct branch *branch = &history[i].branch;
 		struct branch key = { branch->from, branch->to, (uintptr_t)space };
 		bool created;
-		struct known_branch *known = cache_finish(cache, struct known_branch, at[i], &key, &created);
+		struct known_branch *known =
+			cache_finish(cache, struct known_branch, at[i], &key, &created);
 		struct chain_link target, source;
 
 		if (unlikely(created)) {
@@ -181,7 +186,8 @@ static void add_branches(struct chain_builder *builder, const struct address_spa
 			known->from = resolve_branch_end(builder, space, branch->from);
 		}
 		target = target_link(known->to, branch);
-		source = source_link(known->from, branch->flags, history[i].loops, history[i].loop_cycles);
+		source = source_link(known->from, branch->flags, history[i].loops,
+				     history[i].loop_cycles);
 		if (unlikely(has_runs(builder->options))) {
 			add_run(builder, target);
 			add_run(builder, source);

@@ -1,11 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/report.h"
 
+#include "base/pool.h"
+#include "perfdata/tracepoints.h"
 #include "profile/rows.h"
 
-bool report_is_serial(const struct report_options *options)
+/* More would wait for the reader, while each added its own caches to the memory that is used. */
+#define MAX_BRANCH_THREADS 8
+
+unsigned int report_max_threads(const struct report_options *options)
 {
-	return options->chain.stitch_depth || (options->columns.present & COLUMN_BIT(TRACE));
+	if (options->chain.stitch_depth)
+		return 1;
+	return options->branches ? MAX_BRANCH_THREADS : POOL_MAX_THREADS;
 }
 
 static bool has_groups(const struct recording *recording)
@@ -44,18 +51,22 @@ static void seat_events(struct report *report)
 
 struct report *report_create(const struct report_options *options,
 			     const struct recording *recording, const struct filter *filter,
-			     struct resolver *resolvers, unsigned int threads)
+			     struct resolver *resolvers, unsigned int threads,
+			     const struct warnings *warnings)
 {
 	struct report *report = xnew(struct report);
 
 	report->options = options;
 	report->recording = recording;
 	report->symbols = resolvers->symbols;
+	report->filter = filter;
+	if (options->columns.present & COLUMN_BIT(TRACE))
+		report->tracepoints = tracepoints_create(recording, warnings);
 	report->threads = threads;
 	report->arenas = xcalloc(threads, sizeof(*report->arenas));
 	report->tallies = xcalloc(threads, sizeof(*report->tallies));
 	for (unsigned int i = 0; i < threads; i++)
-		tally_init(&report->tallies[i], options, filter, &resolvers[i]);
+		tally_init(&report->tallies[i], report, &resolvers[i]);
 	return report;
 }
 
@@ -72,6 +83,7 @@ void report_destroy(struct report *report)
 		tally_deinit(&report->tallies[i]);
 		arena_deinit(&report->arenas[i]);
 	}
+	tracepoints_destroy(report->tracepoints);
 	free(report->tallies);
 	free(report->arenas);
 	free(report->seats);

@@ -31,10 +31,6 @@ struct report_options {
 	float min_percent;
 	bool relative; /* percentages are of what passed the filters */
 	const char *symbol_part; /* only rows whose symbol holds this; or NULL */
-
-	/* For the trace key: appends the text of a tracepoint's sample. */
-	void (*describe)(void *context, const struct sample *sample, struct outbuf *out);
-	void *describe_context;
 };
 
 /* What a row takes from its samples. A field that no key needs is zero. */
@@ -89,7 +85,9 @@ struct report {
 	u64 samples; /* or branches, in all histograms */
 
 	/* Private. */
+	const struct filter *filter;
 	struct symbols *symbols;
+	struct tracepoints *tracepoints; /* for the trace key */
 	unsigned int threads;
 	struct tally *tallies; /* one for each thread */
 	struct arena *arenas; /* likewise */
@@ -97,13 +95,14 @@ struct report {
 	struct row *rows;
 };
 
-/* Whether samples must be visited in order, on one thread. */
-bool report_is_serial(const struct report_options *options);
+/* The most threads that may visit samples. */
+unsigned int report_max_threads(const struct report_options *options);
 
 /* There are @threads @resolvers. */
 struct report *report_create(const struct report_options *options,
 			     const struct recording *recording, const struct filter *filter,
-			     struct resolver *resolvers, unsigned int threads);
+			     struct resolver *resolvers, unsigned int threads,
+			     const struct warnings *warnings);
 void report_destroy(struct report *report);
 
 /* Fits a pipeline's visit. */

@@ -1,16 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/tally.h"
 
+#include "profile/trace_text.h"
+
 #define POSITION_BITS 16
 
-void tally_init(struct tally *tally, const struct report_options *options,
-		const struct filter *filter, struct resolver *resolver)
+void tally_init(struct tally *tally, const struct report *report, struct resolver *resolver)
 {
-	*tally = (struct tally){
-		.options = options,
-		.filter = filter,
-		.resolver = resolver,
-	};
+	const struct report_options *options = report->options;
+
+	*tally = (struct tally){ .options = options, .report = report, .resolver = resolver };
 	table_init(&tally->contexts, sizeof(struct row_context), sizeof(struct row_context));
 	sites_init(&tally->sites);
 	table_init(&tally->entries, sizeof(struct entry_key), sizeof(struct entry));
@@ -52,7 +51,8 @@ static u32 add_context(struct tally *tally, const struct visit *visit, bool filt
 		context.time = sample->time - sample->time % options->time_quantum;
 	if ((keys & COLUMN_BIT(TRACE)) && sample->event->attr.type == PERF_TYPE_TRACEPOINT) {
 		tally->text.length = 0;
-		options->describe(options->describe_context, sample, &tally->text);
+		trace_text_put(&tally->text, tally->report->tracepoints, tally->report->recording,
+			       tally->resolver, visit);
 		context.trace = strset_add(&tally->strings, outbuf_string(&tally->text),
 					   tally->text.length);
 	}
@@ -60,7 +60,7 @@ static u32 add_context(struct tally *tally, const struct visit *visit, bool filt
 }
 
 u32 tally_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit,
-		     size_t position, char level)
+		size_t position, char level)
 {
 	bool created;
 	struct entry *entry = table_insert(&tally->entries, key, &created);
@@ -151,7 +151,7 @@ void tally_sample(struct tally *tally, const struct visit *visit)
 {
 	const struct report_options *options = tally->options;
 	const struct sample *sample = &visit->sample;
-	const struct filter *filter = tally->filter;
+	const struct filter *filter = tally->report->filter;
 	struct location location = {};
 	bool passes;
 	u32 context;

@@ -41,7 +41,7 @@ struct tally {
 	struct branch_stats branch_stats;
 
 	const struct report_options *options;
-	const struct filter *filter;
+	const struct report *report;
 	struct resolver *resolver;
 	struct strset strings; /* chains and tracepoints' text */
 	struct arena arena;
@@ -51,14 +51,14 @@ struct tally {
 	char apart[64]; /* from the next thread's */
 };
 
-void tally_init(struct tally *tally, const struct report_options *options,
-		const struct filter *filter, struct resolver *resolver);
+void tally_init(struct tally *tally, const struct report *report, struct resolver *resolver);
 void tally_deinit(struct tally *tally);
 
 void tally_sample(struct tally *tally, const struct visit *visit);
 
 /* Finds or makes an entry. @position is that of the branch or frame in its sample. */
-u32 tally_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit, size_t position, char level);
+u32 tally_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit,
+		size_t position, char level);
 void tally_count(struct tally *tally, u32 entry, u64 samples, u64 period, char level);
 
 static inline char sample_level(const struct sample *sample)

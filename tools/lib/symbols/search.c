@@ -131,7 +131,8 @@ static struct elf_file *open_own_file(const struct image *image, struct error *f
 	int err;
 
 	fault->message[0] = 0;
-	if (binary->kind == BINARY_VDSO)
+	/* Under --symfs, only a build-id can show that the recording is of this machine. */
+	if (binary->kind == BINARY_VDSO && (binary->build_id.size || !*image->options->symfs))
 		return elf_file_open_vdso();
 	if (binary->path[0] == '[')
 		return NULL;

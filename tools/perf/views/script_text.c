@@ -3,6 +3,7 @@
 #include "views/script.h"
 
 #include "views/data_source.h"
+#include "profile/trace_text.h"
 #include "views/notation.h"
 #include "views/registers.h"
 #include "views/sideband.h"
@@ -244,29 +245,12 @@ static bool is_branch_trace(const struct event *event)
 	       event->attr.sample_period == 1 && event_has(event, PERF_SAMPLE_ADDR);
 }
 
-static const char *find_kernel_function(void *context, u64 *address, const char **module)
-{
-	const struct script_worker *worker = context;
-	struct location location;
-
-	resolve(worker->resolver, worker->visit->task->space, PERF_RECORD_MISC_KERNEL, *address,
-		&location);
-	if (!location.place.symbol)
-		return NULL;
-	*address -= location.place.address - location.place.symbol->start;
-	if (location.mapping->binary->kind == BINARY_MODULE)
-		*module = location.place.dso->short_name;
-	return location.place.symbol->name;
-}
-
 static void print_trace(struct script_worker *worker)
 {
-	const struct kernel_functions functions = { find_kernel_function, worker };
 	const struct script *script = worker->script;
 
-	/* perf names no addresses in a pipe's tracepoints. */
-	tracepoints_print(script->tracepoints, worker->visit->out, &worker->visit->sample,
-			  script->input->recording->is_pipe ? NULL : &functions);
+	trace_text_put(worker->visit->out, script->tracepoints, script->input->recording,
+		       worker->resolver, worker->visit);
 }
 
 static void print_addr(const struct script_worker *worker)

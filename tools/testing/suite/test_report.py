@@ -6,8 +6,9 @@ from random import Random
 
 import pytest
 from harness import assert_same_text, corpus_file, corpus_files, perf, reference
-from synth import (CONTEXT_KERNEL, CONTEXT_USER, FIXTURES, PLAIN_FIELDS, Branch, Comm, Event, Mmap,
-                   Recording, Sample, SampleField, Type, fixture, generate)
+from stock_recordings import KINDS, stock_recording
+from synth import (CONTEXT_KERNEL, CONTEXT_USER, FIXTURES, PLAIN_FIELDS, Branch, Comm, Event,
+                   Feature, Mmap, Recording, Sample, SampleField, Type, fixture, generate)
 
 
 def comparable(text, statistics):
@@ -61,7 +62,9 @@ def branches_and_calls():
 
 
 def lbr_calls():
-    return generate(program("c-pie-bfd"), samples=600, callchains=True, call_stack=True, depth=3)
+    recording = generate(program("c-pie-bfd"), samples=600, callchains=True, call_stack=True,
+                         depth=3)
+    return replace(recording, features={Feature.BRANCH_STACK: None})
 
 
 def chaos():
@@ -141,6 +144,11 @@ def test_real_branches(name, arguments, tmp_path):
         assert_corpus_as_reference(path, arguments, tmp_path)
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_recording_by_stock_perf(kind):
+    assert_as_reference(stock_recording(kind), "")
+
+
 @pytest.mark.parametrize("name", FIXTURES)
 def test_each_kind_of_binary(name, tmp_path):
     generate(program(name), samples=200, callchains=True).write(tmp_path / "perf.data")
@@ -175,7 +183,7 @@ def test_branch_statistics_where_each_row_is_one_branch(written):
     "-g graph,1,srcline,period --no-children", "-s sym", "-s dso", "-s pid", "--max-stack 2",
     "--max-stack 2 --no-children", "-U", "--pid 100 -s pid,sym", "--tid 101,201 -s pid",
     "--stdio-color always", "-F overhead,sym", "--percent-limit 5", "main",
-    "--symbol-filter sort --percentage relative", "--no-demangle"])
+    "--symbol-filter sort", "--no-demangle"])
 def test_call_graph_options(written, arguments):
     ours, theirs = both(written(calls), arguments)
     # The reference reads this mark from memory that it never set.

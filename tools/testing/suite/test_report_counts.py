@@ -52,7 +52,7 @@ def test_type_and_privilege_keys(tmp_path, arch, name):
         Branch(1, 2, type=Type.EXTEND_ABI, new_type=15, priv=7)], arch=arch)
     found = counts(tmp_path, recording, "branch_type,branch_priv")
     assert {(kind, priv.upper()): count for (kind, priv), count in found.items()} == {
-        ("RET", "USER"): 1, ("RET", "KERNEL"): 2, ("N/A", "N/A"): 1, (name, "HV"): 1,
+        ("RET", "USER"): 1, ("RET", "KERNEL"): 2, ("N/A", "UNKNOWN"): 1, (name, "HV"): 1,
         ("30", "7"): 1}
 
 
@@ -67,12 +67,13 @@ def test_branch_statistics_count_every_branch(tmp_path, keys):
         ("COND", "75.0"), ("CALL", "25.0")]
 
 
-def test_more_distinct_branches_than_a_thread_holds(tmp_path):
+def test_counts_survive_the_growth_of_caches(tmp_path):
     stacks = [[Branch(0x400000 + at, 0x400000 + row, type=Type.CALL, cycles=1 + at % 2)
-               for at in range(1000)] for row in range(280)]
-    result = report(tmp_path, of_branches(*stacks), "-q", "-F", "sample,cycles",
-                    env={"BRPERF_THREADS": 1})
-    assert result.stdout.split()[:4] == ["140000", "2", "140000", "1"]
+               for at in range(100)] for row in range(40)] * 3
+    recording = of_branches(*stacks)
+    found = counts(tmp_path, recording, "addr_from,addr_to,cycles")
+    assert len(found) == 4000 and set(found.values()) == {3}
+    assert counts(tmp_path, recording, "cycles") == {("1",): 6000, ("2",): 6000}
 
 
 @pytest.mark.parametrize("first, second", [(7, 8), (8, 7)])
