@@ -8,7 +8,7 @@
 
 /* What a recording's events have between them. */
 struct contents {
-	bool call_chains, branch_stacks, lbr_calls, user_stacks;
+	bool call_chains, branch_stacks, lbr_calls, user_stacks, cycles;
 	bool some_tracepoints, only_tracepoints;
 	bool announces_branches;
 };
@@ -23,6 +23,8 @@ static struct contents contents_of(const struct recording *recording)
 
 		has.call_chains |= event_has(event, PERF_SAMPLE_CALLCHAIN);
 		has.branch_stacks |= event_has(event, PERF_SAMPLE_BRANCH_STACK);
+		has.cycles |= event_has(event, PERF_SAMPLE_BRANCH_STACK) &&
+			      !(event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_NO_CYCLES);
 		has.user_stacks |= event_has(event, PERF_SAMPLE_STACK_USER);
 		has.lbr_calls |= event_has(event, PERF_SAMPLE_CALLCHAIN) &&
 				 (event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK);
@@ -101,6 +103,7 @@ static void fit_chains(struct report_settings *settings, const struct contents *
 		report->chain.branches = true;
 		report->tree.key = TREE_BY_ADDRESS;
 		report->tree.branch_figures = has->branch_stacks && !has->lbr_calls;
+		report->tree.untimed = !has->cycles;
 	}
 
 	if (!settings->stitch_lbr)

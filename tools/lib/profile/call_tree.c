@@ -82,12 +82,14 @@ static bool tail_is_over(const struct chain_tail *tail)
 	return tail->start == tail->chain->length;
 }
 
-static const struct branch_figures *sum_figures(struct arena *arena, const struct chain_tail *tails,
-						size_t count, const struct chain_tail *earliest)
+static const struct branch_figures *sum_figures(const struct grower *grower,
+						const struct chain_tail *tails, size_t count,
+						const struct chain_tail *earliest)
 {
-	struct branch_figures *sum = arena_new(arena, struct branch_figures);
+	struct branch_figures *sum = arena_new(grower->arena, struct branch_figures);
 	u64 latest = 0;
 
+	sum->untimed = grower->forest->options->untimed;
 	for (const struct chain_tail *tail = tails; tail < tails + count; tail++) {
 		const struct chain_link *link = tail_link(tail);
 		u64 times = tail->chain->weight.samples;
@@ -126,7 +128,7 @@ static void take_frame(struct grower *grower, struct chain_tail *tails, size_t c
 	}
 	frame->site = sites_at(forest->sites, tail_site(earliest));
 	if (forest->options->branch_figures)
-		frame->figures = sum_figures(grower->arena, tails, count, earliest);
+		frame->figures = sum_figures(grower, tails, count, earliest);
 	if (forest->options->key != TREE_BY_FUNCTION && frame->site->binary) {
 		grower->text.length = 0;
 		site_put_line(frame->site, forest->symbols,
@@ -155,6 +157,7 @@ static void split(struct grower *grower, struct tree_node *node, struct chain_ta
 	size_t start = 0;
 
 	grower->spare.count = 0;
+	vec_reserve(groups, 1);
 	for (struct chain_tail *tail = tails; tail < tails + count; tail++) {
 		const struct tree_weight *weight = &tail->chain->weight;
 		u32 identity;

@@ -30,6 +30,7 @@ struct tree_options {
 	enum tree_key key;
 	double min_percent;
 	bool branch_figures;
+	bool untimed; /* the recording has no cycle counts */
 };
 
 /* The branches that passed through a frame. */
@@ -42,6 +43,7 @@ struct branch_figures {
 
 	u64 cycles, loops, loop_cycles;
 	u64 loop_chances; /* what perf divides @loops by */
+	bool untimed;
 };
 
 struct tree_frame {

@@ -203,6 +203,7 @@ static size_t add_history(struct chain_builder *builder, const struct address_sp
 			  const struct sample *sample)
 {
 	size_t count = min(sample->nr_branches, builder->options->max_stack);
+	bool unflagged = sample->event->attr.branch_sample_type & PERF_SAMPLE_BRANCH_NO_FLAGS;
 	struct history_branch *history;
 
 	vec_reserve(&builder->history, count);
@@ -211,6 +212,8 @@ static size_t add_history(struct chain_builder *builder, const struct address_sp
 		size_t age = builder->options->caller_first ? sample->nr_branches - 1 - i : i;
 
 		history[i] = (struct history_branch){ .branch = sample->branches[age] };
+		/* Where nothing is known of prediction, nothing is to be said of it. */
+		history[i].branch.flags |= PERF_BRANCH_PREP(PREDICTED, unflagged);
 	}
 
 	count = fold_loops(history, count);

@@ -203,6 +203,12 @@ static u32 *sort_by_histogram_and_keys(struct rows *rows, enum stage stage)
 	return sorted;
 }
 
+static bool are_one_row(const struct rows *rows, const struct row *a, const struct row *b)
+{
+	return row_order_equal(&rows->order, a, b) &&
+	       histogram_of(rows->report, a) == histogram_of(rows->report, b);
+}
+
 static void merge_rows(struct rows *rows, enum stage stage)
 {
 	const struct report *report = rows->report;
@@ -212,13 +218,11 @@ static void merge_rows(struct rows *rows, enum stage stage)
 	size_t count = 0;
 
 	for (size_t start = 0, end = 0; start < rows->count; start = end) {
-		const struct row *first = &rows->items[sorted[start]], *next;
+		const struct row *first = &rows->items[sorted[start]];
 
-		do {
+		do
 			moved_to[sorted[end++]] = count;
-			next = end < rows->count ? &rows->items[sorted[end]] : NULL;
-		} while (next && row_order_equal(&rows->order, first, next) &&
-			 histogram_of(report, first) == histogram_of(report, next));
+		while (end < rows->count && are_one_row(rows, first, &rows->items[sorted[end]]));
 		merged[count++] = join_rows(rows, stage, sorted + start, end - start);
 	}
 

@@ -60,10 +60,11 @@ static void put_source_figures(struct outbuf *out, const struct branch_figures *
 {
 	if (figures->cycles >= figures->visits)
 		outbuf_printf(out, " cycles:%" PRIu64, figures->cycles / figures->visits);
-	if (figures->loop_chances && figures->loops >= figures->loop_chances)
-		outbuf_printf(out, " iter:%" PRIu64 " avg_cycles:%" PRIu64,
-			      figures->loops / figures->loop_chances,
-			      figures->loop_cycles / figures->loops);
+	if (!figures->loop_chances || figures->loops < figures->loop_chances)
+		return;
+	outbuf_printf(out, " iter:%" PRIu64, figures->loops / figures->loop_chances);
+	if (!figures->untimed)
+		outbuf_printf(out, " avg_cycles:%" PRIu64, figures->loop_cycles / figures->loops);
 }
 
 void tree_text_put_figures(struct outbuf *out, const struct branch_figures *figures, bool arm64)

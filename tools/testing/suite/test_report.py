@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 from harness import assert_same_text, corpus_file, corpus_files, perf, reference
-from stock_recordings import KINDS, stock_recording
+from stock_recordings import KINDS, stock_recording, workload
 from synth import (CONTEXT_KERNEL, CONTEXT_USER, FIXTURES, PLAIN_FIELDS, Branch, Comm, Event,
                    Feature, Mmap, Recording, Sample, SampleField, Type, fixture, generate)
 
@@ -159,6 +159,18 @@ def test_recording_by_stock_perf(kind):
     if "folded" in arguments:
         ours, theirs = ("".join(sorted(text.splitlines(True))) for text in (ours, theirs))
     assert_same_text(ours, theirs)
+
+
+def test_unwound_stacks(tmp_path):
+    path = tmp_path / "perf.data"
+    if reference("record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "--call-graph", "dwarf",
+                 "-o", path, workload(), check=False).returncode:
+        pytest.skip("stock perf cannot record here")
+    for arguments in ("", "--no-inline", "--no-children"):
+        # The C library's inline frames depend on which debug files are installed.
+        ours, theirs = (sorted(line for line in text.splitlines() if "leaf" in line)
+                        for text in both(path, f"-g folded,0 --max-stack 2 {arguments}"))
+        assert ours == theirs and any(";" in line for line in ours)
 
 
 @pytest.mark.parametrize("name", FIXTURES)

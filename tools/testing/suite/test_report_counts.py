@@ -128,6 +128,17 @@ def test_source_lines_of_callers(tmp_path):
     assert re.fullmatch(r"sorter\.c:\d+", rows[0][1]) and 50 < float(rows[0][0]) <= 100
 
 
+@pytest.mark.parametrize("lacks, figures", [
+    (0, {"(predicted:0.0%)", "(iter:1 avg_cycles:0)"}),
+    (Filter.NO_FLAGS | Filter.NO_CYCLES, {"(iter:1)"})])
+def test_history_shows_only_figures_that_the_source_knows(tmp_path, lacks, figures):
+    loop, leave = Branch(0x400020, 0x400010, predicted=False), Branch(8, 9, predicted=False)
+    recording = of_branches(*[[leave, loop, loop]] * 3,
+                            events=[Event(branch_filter=Filter.ANY | lacks)])
+    text = report(tmp_path, recording, "--branch-history", "-q").stdout
+    assert set(re.findall(r"\(.*\)", text)) == figures
+
+
 def test_inlined_frames_in_histories(tmp_path):
     recording = generate(fixture("cxx-pie-bfd"), samples=100)
     plain, inlined = (report(tmp_path, recording, "--branch-history", *more).stdout
