@@ -41,6 +41,7 @@ static __always_inline u64 hash_words(const void *key, size_t size)
 	const unaligned_u64 *words = key;
 	u64 hash = 0;
 
+#pragma GCC unroll 8
 	for (size_t i = 0; i < size / 8; i++)
 		hash = hash_mix(hash, words[i]);
 	return hash;
@@ -68,6 +69,20 @@ static __always_inline void *table_probe(const struct table *table, const void *
 			return table_at(table, index);
 	}
 	return NULL;
+}
+
+/* For a batch of look-ups: fetch every slot, then every entry, then probe. */
+static inline void table_prefetch_slot(const struct table *table, u32 hash)
+{
+	__builtin_prefetch(&table->slots[hash & table->mask]);
+}
+
+static inline void table_prefetch_entry(const struct table *table, u32 hash)
+{
+	u32 index_plus_1 = table->slots[hash & table->mask] & table->mask;
+
+	if (index_plus_1)
+		__builtin_prefetch(table_at(table, index_plus_1 - 1), 1);
 }
 
 static __always_inline void *table_find_sized(const struct table *table, const void *key,

@@ -10,6 +10,8 @@
 /* In place of a trace's end. */
 #define END_UNKNOWN (OUTSIDE - 1)
 
+#define BATCH_SIZE 32
+
 #define CLASS(name) BIT(PERF_BRANCH_CLASS_##name)
 #define ORDINARY_CLASSES                                                           \
 	(CLASS(UNKNOWN) | CLASS(COND) | CLASS(UNCOND) | CLASS(IND) | CLASS(CALL) | \
@@ -18,12 +20,18 @@
 /* An edge with the range that follows it, so that an entry costs one look-up. */
 struct trace_key {
 	u64 from, to, end;
-	u32 from_binary, to_binary;
+	u64 binaries; /* the ids of the source's, above the target's */
 };
 
 struct trace {
 	struct trace_key key;
 	u64 count, mispredicted;
+};
+
+struct pending {
+	struct trace_key key;
+	u32 hash;
+	u32 mispredicted;
 };
 
 struct ip_key {
@@ -139,17 +147,33 @@ static __always_inline bool is_interruption(const struct branch *entry)
 	       PERF_BRANCH_GET(ABORT, entry->flags) || (entry->from ^ entry->to) >> 63;
 }
 
+/* Each loop starts the cache misses that the next would wait for, so that they overlap. */
+static void count_batch(struct table *traces, const struct pending *batch, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		table_prefetch_entry(traces, batch[i].hash);
+	for (size_t i = 0; i < count; i++) {
+		const struct trace_key *key = &batch[i].key;
+		struct trace *trace = table_probe(traces, key, sizeof(*key), batch[i].hash) ?:
+					      table_append(traces, key, batch[i].hash);
+
+		trace->count++;
+		trace->mispredicted += batch[i].mispredicted;
+	}
+}
+
 static void count_stack(struct edge_worker *worker, struct window window,
 			const struct address_space *space, const struct sample *sample)
 {
 	/* The source of the next younger entry, where this one's range ends. */
 	struct spot end = { .binary = NOT_AN_EDGE };
+	struct pending batch[BATCH_SIZE];
+	size_t waiting = 0;
 
 	for (u32 i = 0; i < sample->nr_branches; i++) {
 		const struct branch *entry = &sample->branches[i];
 		struct spot from = { .binary = NOT_AN_EDGE }, to;
-		struct trace_key key;
-		struct trace *trace;
+		struct pending *next = &batch[waiting];
 
 		if (unlikely(PERF_BRANCH_GET(SPEC, entry->flags) == PERF_BR_SPEC_WRONG_PATH)) {
 			worker->totals.wrong_path++;
@@ -163,16 +187,22 @@ static void count_stack(struct edge_worker *worker, struct window window,
 			worker->totals.interruptions++;
 		else
 			from = locate(&window, space, entry->from);
-
-		key = (struct trace_key){ from.offset, to.offset, end.offset, from.binary,
-					  entry->to ? to.binary : UNMAPPED };
 		if (end.binary != to.binary)
-			key.end = end.binary == NOT_AN_EDGE ? END_UNKNOWN : OUTSIDE;
-		trace = table_insert(&worker->traces, &key, NULL);
-		trace->count++;
-		trace->mispredicted += PERF_BRANCH_GET(MISPRED, entry->flags);
+			end.offset = end.binary == NOT_AN_EDGE ? END_UNKNOWN : OUTSIDE;
+
+		next->key = (struct trace_key){ from.offset, to.offset, end.offset,
+						(u64)from.binary << 32 |
+							(entry->to ? to.binary : UNMAPPED) };
+		next->hash = hash_words(&next->key, sizeof(next->key));
+		next->mispredicted = PERF_BRANCH_GET(MISPRED, entry->flags);
+		table_prefetch_slot(&worker->traces, next->hash);
 		end = from;
+		if (++waiting == BATCH_SIZE) {
+			count_batch(&worker->traces, batch, waiting);
+			waiting = 0;
+		}
 	}
+	count_batch(&worker->traces, batch, waiting);
 }
 
 void edge_counter_visit(struct edge_counter *counter, const struct visit *visit)
@@ -300,11 +330,11 @@ static void add_edge(struct binary_counts *binary, u64 from, u64 to, const struc
 static void merge_trace(const struct merge *merge, const struct trace *trace)
 {
 	const struct trace_key *key = &trace->key;
-	struct binary_counts *source = counts_of(merge, key->from_binary);
-	struct binary_counts *target = counts_of(merge, key->to_binary);
+	struct binary_counts *source = counts_of(merge, key->binaries >> 32);
+	struct binary_counts *target = counts_of(merge, (u32)key->binaries);
 	u64 entered_from = source == target ? key->from : OUTSIDE;
 
-	if (key->from_binary != NOT_AN_EDGE) {
+	if (key->binaries >> 32 != NOT_AN_EDGE) {
 		if (target)
 			add_edge(target, entered_from, key->to, trace);
 		if (source && source != target)
