@@ -7,7 +7,7 @@ from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from random import Random
-from typing import Callable, Iterator
+from typing import Callable, Iterable, Iterator
 
 import synth
 from synth import (Binary, Branch, Comm, Exit, FinishedRound, Fork, Mmap, Process, Program,
@@ -100,14 +100,15 @@ def _many_processes() -> Iterator[Record]:
             yield Exit(pid, 1, time=_time(number) + 20)
 
 
-def _cached(name: str, records: Callable[[], Iterator[Record]], compression: int = 0) -> Path:
+def _cached(name: str, records: Callable[[], Iterable[Record]], compression: int = 0,
+            binary: Callable[[], Binary] = library) -> Path:
     def make(folder: Path) -> None:
         print(f"generating the {name} recording in {folder} (once)", file=sys.stderr, flush=True)
-        Recording(records=records(), build_ids={str(library().path): library().build_id}).write(
+        Recording(records=records(), build_ids={str(binary().path): binary().build_id}).write(
             folder / "perf.data", compression=compression)
 
     sources = [Path(__file__), *sorted(Path(synth.__file__).parent.glob("*.py"))]
-    folder = synth.cache_entry(f"bench/{name}", [*sources, library().build_id.hex()], make)
+    folder = synth.cache_entry(f"bench/{name}", [*sources, binary().build_id.hex()], make)
     with (folder / "perf.data").open("rb") as into_page_cache:
         while into_page_cache.read(1 << 20):
             pass
@@ -132,3 +133,13 @@ def compressed() -> Path:
 
 def system_wide() -> Path:
     return _cached("system-wide", _many_processes)
+
+
+def small_program() -> Binary:
+    return synth.fixture("c-pie-bfd").executable
+
+
+def over_small_program() -> Path:
+    return _cached("small-program", lambda: synth.generate(
+        Program(small_program()), samples=SAMPLES + 2000, depth=DEPTH, plain=True).records,
+        binary=small_program)
