@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Timing the builds in interleaved rounds, and the table of their gains."""
+
+import os
+import resource
+import subprocess
+import time
+from dataclasses import dataclass, field
+from random import Random
+from statistics import median, quantiles
+
+from .builds import OPTIMISERS, PROFILES
+
+_FEWEST_ROUNDS = 5
+_AIM_PERCENT = 85
+
+
+@dataclass
+class Contest:
+    """One program's builds, by optimiser and then by profile."""
+
+    name: str
+    arguments: list[str]
+    builds: dict[str, dict[str, str]]
+    # User CPU time in each round, by binary.
+    seconds: dict[str, list[float]] = field(default_factory=dict)
+
+    def run_round(self, random: Random) -> None:
+        binaries = sorted({path for row in self.builds.values() for path in row.values()})
+        random.shuffle(binaries)
+        outputs = set()
+        for binary in binaries:
+            before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+            outputs.add(subprocess.check_output([binary, *self.arguments],
+                                                stdin=subprocess.DEVNULL))
+            after = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+            self.seconds.setdefault(binary, []).append(after - before)
+            if len(outputs) > 1:
+                raise SystemExit(f"{binary} and {binaries[0]} give different output")
+
+    def gain(self, optimiser: str, profile: str) -> tuple[float, float]:
+        """Percent of speed over no profile: the rounds' median, and half their quartiles' span."""
+        row = self.builds[optimiser]
+        gains = [100 * (plain / optimised - 1) for plain, optimised in
+                 zip(self.seconds[row["none"]], self.seconds[row[profile]])]
+        low, middle, high = quantiles(gains, n=4)
+        return middle, (high - low) / 2
+
+    def row(self, optimiser: str) -> list[str]:
+        gains = {profile: self.gain(optimiser, profile) for profile in PROFILES[1:]}
+        best, spread = gains["instrumentation"]
+        share = f"{100 * gains['branch stacks'][0] / best:.0f}%" if best > spread else "-"
+        plain = median(self.seconds[self.builds[optimiser]["none"]])
+        return [self.name, optimiser, f"{plain:.3f} s",
+                *(f"{gain:+.1f}% ±{spread:.1f}" for gain, spread in gains.values()), share]
+
+
+def race(contests: list[Contest], seconds: float) -> None:
+    random = Random(1)
+    deadline = time.monotonic() + seconds
+    rounds = 0
+    while rounds < _FEWEST_ROUNDS or time.monotonic() < deadline:
+        for contest in contests:
+            contest.run_round(random)
+        rounds += 1
+
+    table = [["program", "optimiser", *PROFILES, "share"],
+             *(contest.row(optimiser) for contest in contests for optimiser in OPTIMISERS)]
+    widths = [max(map(len, column)) for column in zip(*table)]
+    for row in table:
+        print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
+    print(f"{rounds} rounds; {len(os.sched_getaffinity(0))} CPUs, load {os.getloadavg()[1]:.1f}. "
+          f"Share is of instrumentation's gain, where that exceeds its spread; "
+          f"the aim is {_AIM_PERCENT}%.")
