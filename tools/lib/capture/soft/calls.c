@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/soft/calls.h"
 
+#include <fcntl.h>
 #include <linux/io_uring.h>
 #include <linux/major.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "base/io.h"
 #include "capture/procfs.h"
 #include "capture/soft/clock.h"
 
@@ -19,6 +21,9 @@
 #define ERESTARTNOHAND 514
 /* No call transfers more than this at once. */
 #define TRANSFER_MAX 0x7ffff000ULL
+/* One ignored signal is often followed by more. */
+#define WATCHED_CALLS 64
+#define URANDOM_MINOR 9
 #define URING_ABSOLUTE_TIMER BIT(5)
 
 bool signals_are_caught(pid_t tid, u64 signals)
@@ -76,8 +81,10 @@ static u64 uring_timeout(pid_t tid, const u64 *args)
 	return timeout_at(tid, extra.ts);
 }
 
-/* Also tells the call's @result when that time has passed. */
-static u64 timeout_of(const struct syscall_state *state, pid_t pid, pid_t tid, s64 *result)
+#define NO_WAIT (NEVER - 1)
+
+/* NO_WAIT if the call is none that we restart. Also tells its @result once the time is up. */
+static u64 wait_timeout(const struct syscall_state *state, pid_t tid, s64 *result)
 {
 	const u64 *args = state->args;
 
@@ -100,8 +107,22 @@ static u64 timeout_of(const struct syscall_state *state, pid_t pid, pid_t tid, s
 		return uring_timeout(tid, args);
 	case SYS_rt_sigtimedwait:
 		return timeout_at(tid, args[2]);
+	case SYS_semop:
+		return NEVER;
 	case SYS_semtimedop:
 		return timeout_at(tid, args[3]);
+	default:
+		return NO_WAIT;
+	}
+}
+
+/* The same, and also for calls on a socket: they fail with EINTR if that has a timeout. */
+static u64 timeout_of(const struct syscall_state *state, pid_t pid, pid_t tid, s64 *result)
+{
+	const u64 *args = state->args;
+
+	*result = -EAGAIN;
+	switch (state->number) {
 	case SYS_accept:
 	case SYS_accept4:
 	case SYS_read:
@@ -121,8 +142,32 @@ static u64 timeout_of(const struct syscall_state *state, pid_t pid, pid_t tid, s
 	case SYS_writev:
 		return socket_timeout(pid, args[0], SO_SNDTIMEO);
 	default:
-		return NEVER;
+		return wait_timeout(state, tid, result);
 	}
+}
+
+bool call_is_long_wait(pid_t tid, u64 least)
+{
+	char path[64], text[160] = "", *at;
+	struct syscall_state state;
+	s64 result;
+	u64 timeout;
+	int fd;
+
+	/* "NUMBER ARGUMENT...", or "running" */
+	snprintf(path, sizeof(path), "/proc/%d/syscall", tid);
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return false;
+	read_some(fd, text, sizeof(text) - 1);
+	close(fd);
+	state.number = strtol(text, &at, 10);
+	if (at == text)
+		return false;
+	for (size_t i = 0; i < ARRAY_SIZE(state.args); i++)
+		state.args[i] = strtoull(at, &at, 16);
+	timeout = wait_timeout(&state, tid, &result);
+	return timeout != NO_WAIT && timeout >= least;
 }
 
 static void restart_wait(struct mended_call *call, const struct syscall_state *state, pid_t pid,
@@ -133,10 +178,10 @@ static void restart_wait(struct mended_call *call, const struct syscall_state *s
 	if (call->kind != CALL_WAIT) {
 		u64 timeout = timeout_of(state, pid, tid, &call->timeout_result);
 
-		if (timeout != NEVER) {
-			call->kind = CALL_WAIT;
-			call->deadline = clock_now() + timeout;
-		}
+		if (timeout == NO_WAIT)
+			return;
+		call->kind = CALL_WAIT;
+		call->deadline = timeout == NEVER ? NEVER : clock_now() + timeout;
 	} else if (clock_now() >= call->deadline) {
 		call->kind = CALL_NONE;
 		result = call->timeout_result;
@@ -153,7 +198,22 @@ static bool stat_descriptor(pid_t tid, u64 fd, struct stat *status)
 	return !stat(path, status);
 }
 
-/* A pipe, socket or terminal, or such as /dev/zero and /dev/urandom, which a read never drains. */
+/* Such as /dev/zero and /dev/urandom. */
+static bool is_endless_device(const struct stat *status)
+{
+	return S_ISCHR(status->st_mode) && major(status->st_rdev) == MEM_MAJOR &&
+	       minor(status->st_rdev) <= URANDOM_MINOR;
+}
+
+static bool is_terminal(const struct stat *status)
+{
+	unsigned int kind = major(status->st_rdev);
+
+	return S_ISCHR(status->st_mode) &&
+	       (kind == TTY_MAJOR || kind == TTYAUX_MAJOR || kind == UNIX98_PTY_SLAVE_MAJOR);
+}
+
+/* Whether asking for the rest is the same as the call's never having been cut short. */
 static bool transfers_whole(const struct syscall_state *state, pid_t pid, pid_t tid)
 {
 	struct stat status;
@@ -163,15 +223,14 @@ static bool transfers_whole(const struct syscall_state *state, pid_t pid, pid_t 
 	case SYS_getrandom:
 		return true;
 	case SYS_read:
-		return stat_descriptor(tid, state->args[0], &status) && S_ISCHR(status.st_mode) &&
-		       major(status.st_rdev) == MEM_MAJOR && minor(status.st_rdev) <= 9;
+		return stat_descriptor(tid, state->args[0], &status) && is_endless_device(&status);
 	case SYS_recvfrom:
 		return (state->args[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
 		       get_socket_option(pid, state->args[0], SO_TYPE, &type, sizeof(type)) &&
 		       type == SOCK_STREAM;
 	default:
-		return stat_descriptor(tid, state->args[0], &status) && !S_ISREG(status.st_mode) &&
-		       !S_ISBLK(status.st_mode);
+		return stat_descriptor(tid, state->args[0], &status) &&
+		       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || is_terminal(&status));
 	}
 }
 
@@ -257,14 +316,17 @@ void call_mend(struct mended_call *call, pid_t pid, pid_t tid, struct user_regs_
 		isa_set_registers(tid, regs);
 	}
 	if (isa_get_syscall(regs, &state)) {
-		/* close() has given up the descriptor even when it fails. */
-		if (state.result == -EINTR && state.number != SYS_close)
+		if (state.result == -EINTR)
 			restart_wait(call, &state, pid, tid, regs);
 		else if (state.result > 0)
 			carry_on(call, pid, tid, regs, signal);
 	}
-	if (call->kind == CALL_WAIT && signal && signals_are_caught(tid, BIT(signal - 1)))
+	if (!signal || call->kind == CALL_NONE)
+		return;
+	if (call->kind == CALL_WAIT && signals_are_caught(tid, BIT(signal - 1)))
 		call->kind = CALL_NONE;
+	else
+		call->watched = WATCHED_CALLS;
 }
 
 bool call_follow(struct mended_call *call, pid_t pid, pid_t tid)
@@ -275,11 +337,14 @@ bool call_follow(struct mended_call *call, pid_t pid, pid_t tid)
 	if (!isa_get_registers(tid, &regs) || !isa_get_syscall(&regs, &state) ||
 	    state.result == -ENOSYS)
 		return false;
-	/* This stop has used up any interrupt of ours, and call_mend() must get its turn. */
-	if (call->kind == CALL_WAIT && state.result == -EINTR)
-		return !ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+	call->watched -= call->watched > 0;
 	if (call->kind != CALL_TRANSFER) {
+		/* This stop has used up any interrupt of ours, and call_mend() must get its turn. */
+		if (state.result == -EINTR)
+			return !ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
 		call->kind = CALL_NONE;
+		if (state.result > 0)
+			carry_on(call, pid, tid, &regs, 0);
 		return false;
 	}
 	/* If a signal cut this piece short, its stop follows, and call_mend() decides again. */

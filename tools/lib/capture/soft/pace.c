@@ -93,12 +93,22 @@ enum activity pace_look(struct pace *pace)
 {
 	struct schedule now = {};
 
-	if (read_schedule(pace, &now) && !memcmp(&now, &pace->resting, sizeof(now)))
+	if (read_schedule(pace, &now) && !memcmp(&now, &pace->resting, sizeof(now))) {
+		pace->idle_looks++;
 		return ACTIVITY_NONE;
+	}
+	pace->idle_looks = 0;
 	if (pace_is_running(pace))
 		return ACTIVITY_RUNNING;
 	pace->resting = now;
 	return ACTIVITY_ASLEEP;
+}
+
+void pace_plan_look(struct pace *pace, u64 now, u64 period, u64 idle_periods, u64 random)
+{
+	period *= min(1 + pace->idle_looks / 2, idle_periods);
+	pace->last_look = now;
+	pace->due = now + period / 2 + random % period;
 }
 
 bool pace_tick(struct pace *pace, u64 period)

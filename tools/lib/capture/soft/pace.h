@@ -22,6 +22,8 @@ struct schedule {
 
 struct pace {
 	u64 due; /* the time of the next look */
+	u64 last_look; /* 0 before the first */
+	u64 idle_looks; /* in a row */
 	s64 remaining; /* CPU time until the next tick */
 	u64 counted; /* CPU time at the last stop */
 	struct schedule resting; /* when it was last seen off the CPU */
@@ -47,6 +49,8 @@ void pace_start_now(struct pace *pace);
 /* Whether it is on a CPU or waits for one. Also brings its name and CPU up to date. */
 bool pace_is_running(struct pace *pace);
 enum activity pace_look(struct pace *pace);
+/* After a look. The longer a thread is idle, the later the next, up to @idle_periods. */
+void pace_plan_look(struct pace *pace, u64 now, u64 period, u64 idle_periods, u64 random);
 /* The thread is stopped. Returns whether a tick has come. */
 bool pace_tick(struct pace *pace, u64 period);
 /* How long the thread must run until it is due. @random keeps us out of step with the program. */

@@ -8,6 +8,7 @@
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,9 +20,13 @@
 #define SPIN_TIME (40 * MICROSECOND)
 /* With more threads than this, the idle ones are looked at less often than once a period. */
 #define IDLE_LOOKS_A_PERIOD 16
+/* A wait is long if it lasts this many times what a restart could add to it. */
+#define LONG_WAIT_DELAYS 20
 #define EVENTS_IN_A_ROW 16
 /* How long the recorder waits, at the end, for threads that we have disturbed. */
 #define PARTING_TIME (200 * MILLISECOND)
+#define TIME_SLICE (300 * MICROSECOND)
+#define NICE_ADVANTAGE 15
 #define SYSCALL_STOP (SIGTRAP | 0x80)
 #define PENDING_SIGNALS_MAX 8
 
@@ -134,6 +139,8 @@ static void on_exec(struct tracer *tracer, pid_t pid)
 	struct user_regs_struct regs;
 	struct task *task;
 
+	/* Where the thread's id has changed, ptrace refuses it until the stop has been collected. */
+	waitid(P_PID, pid, &(siginfo_t){}, WSTOPPED | WNOHANG | __WALL);
 	ptrace(PTRACE_GETEVENTMSG, pid, NULL, &former);
 	task = tasks_exec(&tracer->tasks, pid, (pid_t)former);
 	/* We could neither sample it nor mend its system calls. */
@@ -145,6 +152,7 @@ static void on_exec(struct tracer *tracer, pid_t pid)
 	}
 	if (task) {
 		task->interrupted = false;
+		task->call = (struct mended_call){};
 		if (task->pace.due == NEVER) {
 			pace_start_now(&task->pace);
 			task->pace.due = clock_now() + task->pace.remaining;
@@ -214,21 +222,40 @@ static bool serve(struct tracer *tracer, pid_t tid)
 	return true;
 }
 
+/*
+ * guard_other_threads() cannot see a signal that comes just after it has looked. A thread that
+ * has newly settled into a long wait is therefore made to restart it, so that we see its end.
+ */
+static bool should_follow_wait(const struct task *task, u64 now)
+{
+	u64 delay = now - task->pace.last_look;
+
+	return task->process->threads > 1 && !call_is_followed(&task->call) &&
+	       call_is_long_wait(task->tid, task->pace.last_look ? LONG_WAIT_DELAYS * delay : NEVER);
+}
+
+static bool needs_stop(struct tracer *tracer, struct task *task, u64 now)
+{
+	u64 idle_periods = 1 + tracer->tasks.list.count / IDLE_LOOKS_A_PERIOD;
+	enum activity activity = pace_look(&task->pace);
+	bool needed = activity == ACTIVITY_RUNNING ? task->call.kind == CALL_NONE :
+						     activity == ACTIVITY_ASLEEP && should_follow_wait(task, now);
+
+	pace_plan_look(&task->pace, now, tracer->tasks.period, idle_periods,
+		       tasks_random(&tracer->tasks));
+	tasks_note_name(&tracer->tasks, task);
+	if (task->call.kind != CALL_WAIT || now < task->call.deadline)
+		return needed;
+	/* It may not yet be back in its call, and then needs time to get there. */
+	task->call.next_try = now + MILLISECOND;
+	return true;
+}
+
 static void look_at(struct tracer *tracer, struct task *task, u64 now)
 {
-	bool overdue = task->call.kind == CALL_WAIT && now >= task->call.deadline;
-	enum activity activity = pace_look(&task->pace);
-	u64 period = tracer->tasks.period;
 	pid_t tid = task->tid;
 
-	tasks_note_name(&tracer->tasks, task);
-	if (activity == ACTIVITY_NONE)
-		period *= 1 + tracer->tasks.list.count / IDLE_LOOKS_A_PERIOD;
-	task->pace.due = now + period / 2 + tasks_random(&tracer->tasks) % period;
-	/* It may not yet be back in its call, and needs time to get there. */
-	if (overdue)
-		task->call.next_try = now + MILLISECOND;
-	if (!overdue && (activity != ACTIVITY_RUNNING || call_is_followed(&task->call)))
+	if (!needs_stop(tracer, task, now))
 		return;
 	if (!interrupt(task)) {
 		/* An exec by a thread that we do not trace has done away with it. */
@@ -332,6 +359,28 @@ static void part(struct tracer *tracer)
 	settle(tracer, NEVER);
 }
 
+/*
+ * The program waits for us, so we should get a CPU at once even when all are busy. A short time
+ * slice (Linux 6.12) asks for that and needs no privilege; a lower nice value may be refused.
+ */
+static void ask_for_prompt_turns(void)
+{
+	struct {
+		u32 size, policy;
+		u64 flags;
+		s32 nice;
+		u32 priority;
+		u64 slice, deadline, period;
+	} request = { .size = sizeof(request), .slice = TIME_SLICE };
+
+	prctl(PR_SET_TIMERSLACK, 1);
+	if (sched_getscheduler(0) != SCHED_OTHER)
+		return;
+	request.nice = getpriority(PRIO_PROCESS, 0);
+	syscall(SYS_sched_setattr, 0, &request, 0);
+	setpriority(PRIO_PROCESS, 0, request.nice - NICE_ADVANTAGE);
+}
+
 /* Cuts the ties to the recorder: its terminal's signals, its handlers and its files but @fd. */
 static int stand_apart(struct tracer *tracer, int fd, struct error *error)
 {
@@ -343,7 +392,7 @@ static int stand_apart(struct tracer *tracer, int fd, struct error *error)
 	signal(SIGCHLD, SIG_DFL);
 	setpgid(0, 0);
 	prctl(PR_SET_NAME, "perf-tracer");
-	prctl(PR_SET_TIMERSLACK, 1);
+	ask_for_prompt_turns();
 	for (int other = 0; other < fd; other++)
 		close(other);
 	closefrom(fd + 1);
