@@ -9,6 +9,9 @@
 #include <elfutils/libdwelf.h>
 #include <elfutils/libdwfl.h>
 
+#include "base/arena.h"
+#include "base/text.h"
+
 #define MAX_NESTING 512
 #define NO_SCOPE SIZE_MAX
 
@@ -20,7 +23,8 @@ struct unit {
 
 	Dwarf_Lines *lines; /* libdw's, sorted by address */
 	size_t line_count;
-	Dwarf_Files *files;
+	VEC(const char *) files;
+	struct arena paths;
 
 	VEC(struct scope) scopes;
 	struct ranges scope_ranges;
@@ -195,6 +199,8 @@ void debug_info_close(struct debug_info *info)
 	if (!info)
 		return;
 	vec_for_each(unit, &info->units) {
+		vec_free(&unit->files);
+		arena_deinit(&unit->paths);
 		vec_free(&unit->scopes);
 		ranges_deinit(&unit->scope_ranges);
 		pthread_mutex_destroy(&unit->lock);
@@ -218,17 +224,6 @@ u64 debug_info_section_address(const struct debug_info *info, size_t section)
 	return gelf_getshdr(elf_getscn(info->elf, section), &header) ? header.sh_addr : 0;
 }
 
-static void index_lines(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
-{
-	if (!dwarf_hasattr(die, DW_AT_stmt_list))
-		return;
-	if (dwarf_getsrclines(die, &unit->lines, &unit->line_count) ||
-	    dwarf_getsrcfiles(die, &unit->files, NULL)) {
-		unit->line_count = 0;
-		report_damage(info);
-	}
-}
-
 static u64 number_attribute(Dwarf_Die *die, unsigned int name)
 {
 	Dwarf_Attribute attribute;
@@ -243,6 +238,43 @@ static const char *inherited_string(Dwarf_Die *die, unsigned int name)
 	Dwarf_Attribute attribute;
 
 	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
+}
+
+/* libdw joins only the first of a unit's directories to the one where it was compiled. */
+static const char *whole_path(struct unit *unit, const char *folder, const char *path)
+{
+	size_t length = folder ? strlen(folder) : 0;
+	char *joined;
+
+	if (!length || path[0] == '/' || (starts_with(path, folder) && path[length] == '/'))
+		return path;
+	joined = arena_alloc(&unit->paths, length + strlen(path) + 2);
+	stpcpy(stpcpy(stpcpy(joined, folder), "/"), path);
+	return joined;
+}
+
+static void index_lines(struct debug_info *info, struct unit *unit, Dwarf_Die *die)
+{
+	const char *folder = inherited_string(die, DW_AT_comp_dir);
+	Dwarf_Files *files;
+	size_t count;
+
+	if (!dwarf_hasattr(die, DW_AT_stmt_list))
+		return;
+	if (dwarf_getsrclines(die, &unit->lines, &unit->line_count) ||
+	    dwarf_getsrcfiles(die, &files, &count)) {
+		unit->line_count = 0;
+		report_damage(info);
+		return;
+	}
+	for (size_t i = 0; i < count; i++)
+		vec_push(&unit->files,
+			 whole_path(unit, folder, dwarf_filesrc(files, i, NULL, NULL) ?: "??"));
+}
+
+static const char *file_name(const struct unit *unit, u64 number)
+{
+	return number < unit->files.count ? unit->files.items[number] : "??";
 }
 
 static bool mangles_names(int language)
@@ -267,10 +299,8 @@ static void add_scope(struct unit *unit, Dwarf_Die *die, size_t caller, bool is_
 	scope.is_bare_name = !scope.name && is_mangled;
 	scope.name = scope.name ?: inherited_string(die, DW_AT_name);
 	if (caller != NO_SCOPE) {
-		u64 file = number_attribute(die, DW_AT_call_file);
-
 		scope.levels_to_caller = unit->scopes.count - caller;
-		scope.call.file = dwarf_filesrc(unit->files, file, NULL, NULL) ?: "??";
+		scope.call.file = file_name(unit, number_attribute(die, DW_AT_call_file));
 		scope.call.line = number_attribute(die, DW_AT_call_line);
 	}
 	vec_push(&unit->scopes, scope);
@@ -368,6 +398,8 @@ bool debug_info_line(struct debug_info *info, u64 address, struct source_line *s
 	const struct unit *unit = find_unit(info, address);
 	size_t low = 0, high = unit ? unit->line_count : 0;
 	bool ends_sequence = true;
+	size_t file = SIZE_MAX;
+	Dwarf_Files *files;
 	Dwarf_Line *row;
 	int line = 0;
 
@@ -386,7 +418,8 @@ bool debug_info_line(struct debug_info *info, u64 address, struct source_line *s
 	if (ends_sequence)
 		return false;
 	dwarf_lineno(row, &line);
-	*source = (struct source_line){ dwarf_linesrc(row, NULL, NULL) ?: "??", line };
+	dwarf_line_file(row, &files, &file);
+	*source = (struct source_line){ file_name(unit, file), line };
 	return true;
 }
 

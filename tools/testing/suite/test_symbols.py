@@ -32,7 +32,7 @@ def record_functions(path, binary, **header):
 
 @pytest.mark.parametrize("name", FIXTURES)
 def test_names_and_lines_all_through_the_code(name, tmp_path):
-    # binutils 2.40 names the wrong file for some of GCC's DWARF 5; the next test has that.
+    # binutils 2.40 names the wrong file for some of DWARF 5; the next test has that.
     flags = () if "clang" in name else ("-gdwarf-4",)
     recording = record_code(tmp_path / "perf.data", fixture(name, *flags).executable, step=STEP)
     text = assert_as_reference(recording, fields=LINES)
@@ -50,10 +50,18 @@ def test_every_form_of_dwarf_gives_the_same_lines(flags, tmp_path):
     assert_same_text(lines(*flags), lines("-gdwarf-4"))
 
 
-def test_full_source_path(tmp_path):
-    recording = record_functions(tmp_path / "perf.data", fixture("c-pie-bfd", "-gdwarf-4")
-                                 .executable)
-    assert "/sorter.c:" in assert_as_reference(recording, "--full-source-path", fields=LINES)
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_full_source_path(compiler, tmp_path):
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include/one.h").write_text("int one(void) { return 1; }")
+    source = "#include <one.h>\nint main(void) { return one(); }"
+    binary = build(tmp_path, source, compiler, "-gdwarf-4", "-Iinclude")
+    text = assert_as_reference(record_functions(tmp_path / "perf.data", binary),
+                               "--full-source-path", fields=LINES)
+    assert f"{tmp_path}/source.c:2" in text and f"{tmp_path}/include/one.h:1" in text
+    binary = build(tmp_path, source, compiler, "-gdwarf-5", "-Iinclude")
+    assert listing(record_functions(tmp_path / "perf.data", binary), "--full-source-path",
+                   fields=LINES).stdout == text
 
 
 CALLS = """
