@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <time.h>
 #include <unistd.h>
 
+#include "capture/soft/clock.h"
 #include "cli/command.h"
 #include "cli/output.h"
 
@@ -17,20 +17,13 @@ static const struct option_spec bench_options[] = {
 	OPTION_END,
 };
 
-static double seconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / NSEC_PER_SEC;
-}
-
 static int run_bench(int argc, char **argv, struct error *error)
 {
 	struct bench_settings settings = { .loops = DEFAULT_LOOPS };
 	struct outbuf out = {};
 	double seconds;
 	int first_word;
+	u64 start;
 
 	if (argc == 2 && (!strcmp(argv[1], "-h") || !strcmp(argv[1], "--help")))
 		return -EHELP;
@@ -42,10 +35,10 @@ static int run_bench(int argc, char **argv, struct error *error)
 	if (first_word < argc - 2 || !settings.loops)
 		return error_set(error, EUSAGE, "give the number of calls as --loop N, from 1 up");
 
-	seconds = -seconds_now();
+	start = clock_now();
 	for (unsigned int i = 0; i < settings.loops; i++)
 		getppid();
-	seconds += seconds_now();
+	seconds = (double)(clock_now() - start) / NSEC_PER_SEC;
 
 	outbuf_printf(&out, "# Running 'syscall/basic' benchmark:\n# Executed %u getppid() calls\n",
 		      settings.loops);

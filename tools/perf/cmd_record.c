@@ -74,15 +74,16 @@ static int sample(struct session *session, struct recorder *recorder, struct err
 	int result = session_start(session, &recorder->sink, error);
 	struct error later;
 
-	result = result ?: recorder_end_round(recorder, true, error);
+	result = result ?: recorder_flush(recorder, error);
 	if (!result && workload && !interruption)
 		result = workload_release(workload, error);
 	while (!result && !interruption)
-		result = session_poll(session, error) ?: recorder_end_round(recorder, false, error);
+		result = session_poll(session, error) ?:
+				 recorder_after_poll(recorder, session_end_round(session), error);
 	if (result >= 0)
-		return session_stop(session, error) ?: recorder_end_round(recorder, true, error);
+		return session_stop(session, error) ?: recorder_flush(recorder, error);
 	/* What was sampled before a source failed is kept. */
-	recorder_end_round(recorder, true, &later);
+	recorder_flush(recorder, &later);
 	return result;
 }
 

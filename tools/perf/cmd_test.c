@@ -28,7 +28,7 @@ static const struct option_spec test_options[] = {
 	OPTION_COUNT('v', "verbose", verbose, "show what each test says, not only a failing one"),
 	OPTION_FLAG('F', "dont-fork", in_process, "run built-in tests in this process"),
 	OPTION_STRING('w', "workload", workload, "NAME",
-		      "run branchmix, brstack, thloop or traploop instead"),
+		      "run a workload: branchmix, brstack, thloop, traploop"),
 	OPTION_END,
 };
 

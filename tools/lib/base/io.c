@@ -69,3 +69,12 @@ int read_file(const char *path, struct outbuf *out, struct error *error)
 	close(fd);
 	return (int)got;
 }
+
+void make_parent_folders(char *path, size_t existing)
+{
+	for (char *slash = path + existing; (slash = strchr(slash + 1, '/'));) {
+		*slash = '\0';
+		mkdir(path, 0755);
+		*slash = '/';
+	}
+}

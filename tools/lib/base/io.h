@@ -18,4 +18,7 @@ int open_regular_file(const char *path, struct error *error);
 /* Appends a regular file to @out; also one in /proc or /sys, whose size is not known. */
 int read_file(const char *path, struct outbuf *out, struct error *error);
 
+/* Creates the folders between @path's first @existing bytes and its last name. */
+void make_parent_folders(char *path, size_t existing);
+
 #endif

@@ -319,31 +319,29 @@ static struct capture_event software_event(const struct plan *plan,
 
 	set_fields(plan, &event);
 	set_call_graph(options, &event.attr);
-	make_carrier(plan, &event.attr);
 	vec_push(&event.ids, SOFTWARE_EVENT_ID);
 	return event;
 }
 
 int plan_use_software(struct plan *plan, struct error *error)
 {
+	const struct capture_event *replaced = plan->events.items;
 	struct event_list kept = {};
 	int err = check_software(plan, error);
 
 	if (err)
 		return err;
-	vec_for_each(event, &plan->events)
-		if (has_branch_stack(event) && !kept.count)
-			vec_push(&kept, software_event(plan, event));
+	while (!has_branch_stack(replaced))
+		replaced++;
+	vec_push(&kept, software_event(plan, replaced));
 	vec_for_each(event, &plan->events) {
-		struct perf_event_attr *attr = &event->attr;
-
 		if (has_branch_stack(event) || event->on_every_cpu)
 			continue;
-		attr->task = attr->comm = attr->comm_exec = attr->mmap = attr->mmap2 = 0;
-		attr->mmap_data = 0;
 		vec_push(&kept, *event);
 		memset(&vec_last(&kept).ids, 0, sizeof(event->ids));
 	}
+	/* The kernel tells of tasks and mappings as they change, which its own samples need. */
+	make_carrier(plan, &kept.items[kept.count > 1].attr);
 	vec_for_each(event, &kept) {
 		event->attr.use_clockid = 1;
 		event->attr.clockid = CLOCK_MONOTONIC;

@@ -53,8 +53,9 @@ struct plan {
 int plan_complete(struct plan *plan, struct error *error);
 
 /*
- * Replaces the events that have branch stacks by the software source's, which comes first.
- * Fails, and changes nothing, if that source cannot give what was asked for.
+ * Replaces the events that have branch stacks, of which there must be one, by the software
+ * source's, which comes first. Fails, and changes nothing, if that source cannot give what was
+ * asked for.
  */
 int plan_use_software(struct plan *plan, struct error *error);
 

@@ -4,12 +4,15 @@
 #include "capture/branch_filter.h"
 #include "capture/pmu/pmu_source.h"
 #include "capture/procfs.h"
+#include "capture/soft/clock.h"
 #include "capture/soft/soft.h"
 #include "capture/synthesize.h"
 
 #define POLL_MS 100
 /* Nothing wakes us for the rings while we wait on the software source. */
 #define SHARED_POLL_MS 10
+/* With several events: after the header, the identifier, the ip and the task. */
+#define SAMPLE_TIME_WORD 4
 
 static int check_tasks(const pid_t *ids, size_t count, const char *kind, struct error *error)
 {
@@ -134,12 +137,33 @@ static int describe_kernel(const struct plan *plan, struct sink *sink, struct er
 	return 0;
 }
 
+static int pass_samples(struct sink *sink, const struct perf_event_header *record,
+			struct error *error)
+{
+	struct session *session = container_of(sink, struct session, samples_only);
+
+	switch (record->type) {
+	case PERF_RECORD_COMM:
+	case PERF_RECORD_MMAP2:
+	case PERF_RECORD_FORK:
+	case PERF_RECORD_EXIT:
+		return 0;
+	case PERF_RECORD_SAMPLE:
+		session->software_time = ((const u64 *)record)[SAMPLE_TIME_WORD];
+		break;
+	}
+	return session->sink->write(session->sink, record, error);
+}
+
 int session_start(struct session *session, struct sink *sink, struct error *error)
 {
 	int err = describe_kernel(session->plan, sink, error);
 
+	session->sink = sink;
+	session->samples_only.write = pass_samples;
 	if (!err && session->software)
-		err = session->software->start(session->software, sink, error);
+		err = session->software->start(session->software,
+					       session->pmu ? &session->samples_only : sink, error);
 	if (!err && session->pmu)
 		err = session->pmu->start(session->pmu, sink, error);
 	return err;
@@ -154,6 +178,15 @@ int session_poll(struct session *session, struct error *error)
 	if (!pmu)
 		return software->poll(software, POLL_MS, error);
 	return software->poll(software, SHARED_POLL_MS, error) ?: pmu->poll(pmu, 0, error);
+}
+
+/* The software source's records come in order, but late by as long as its tracer is held up. */
+bool session_end_round(struct session *session)
+{
+	if (session->software && session->pmu && session->software_time < session->round_time)
+		return false;
+	session->round_time = clock_now();
+	return true;
 }
 
 int session_stop(struct session *session, struct error *error)

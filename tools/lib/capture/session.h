@@ -10,6 +10,10 @@ struct session {
 	struct plan *plan;
 	struct source *software; /* or NULL */
 	struct source *pmu; /* or NULL */
+	struct sink *sink;
+	struct sink samples_only; /* for the software source, where the kernel tells of the tasks */
+	u64 software_time; /* of the latest of those samples */
+	u64 round_time; /* when the last round ended */
 	struct diagnosis refusal; /* why the PMU would not do, if it was asked and would not */
 };
 
@@ -21,5 +25,8 @@ void session_close(struct session *session);
 int session_start(struct session *session, struct sink *sink, struct error *error);
 int session_poll(struct session *session, struct error *error);
 int session_stop(struct session *session, struct error *error);
+
+/* After a poll: whether a round, as writer_end_round() has it, ends here. */
+bool session_end_round(struct session *session);
 
 #endif

@@ -47,8 +47,7 @@ struct source {
 	/* Describes tasks that already run (synthesize.h), and begins to sample. */
 	int (*start)(struct source *source, struct sink *sink, struct error *error);
 	/*
-	 * Samples for about @timeout_ms, or less if a signal handler runs. Each record reaches the
-	 * sink by the end of the call after the one in which its time stamp falls. The source
+	 * Samples for about @timeout_ms, or less if a signal handler runs. The source
 	 * reaps the workload (workload_note_exit()). Returns 0, a negative errno, or SOURCE_ENDED
 	 * once the workload or else every sampled task has gone.
 	 */

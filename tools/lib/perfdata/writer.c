@@ -253,13 +253,6 @@ static void compress_block(struct writer *writer)
 	writer->block.length = 0;
 }
 
-static int flush_if_due(struct writer *writer, struct error *error)
-{
-	if (writer->pending.length < FLUSH_SIZE && !writer->failure)
-		return 0;
-	return writer_flush(writer, error);
-}
-
 int writer_append(struct writer *writer, const struct perf_event_header *record,
 		  struct error *error)
 {
@@ -272,7 +265,9 @@ int writer_append(struct writer *writer, const struct perf_event_header *record,
 	} else {
 		store(writer, record, record->size);
 	}
-	return flush_if_due(writer, error);
+	return writer->pending.length < FLUSH_SIZE && !writer->failure ?
+		       0 :
+		       writer_flush(writer, error);
 }
 
 void writer_add_build_id(struct writer *writer, const char *path, const struct build_id *id,
@@ -296,7 +291,7 @@ void writer_add_build_id(struct writer *writer, const char *path, const struct b
 	put_padded(out, path, length, size - sizeof(record));
 }
 
-int writer_end_round(struct writer *writer, struct error *error)
+void writer_end_round(struct writer *writer)
 {
 	const struct record_header end = { .type = RECORD_FINISHED_ROUND, .size = sizeof(end) };
 
@@ -306,7 +301,6 @@ int writer_end_round(struct writer *writer, struct error *error)
 		writer->totals.original_bytes += sizeof(end);
 		writer->round_has_records = false;
 	}
-	return flush_if_due(writer, error);
 }
 
 int writer_flush(struct writer *writer, struct error *error)

@@ -42,7 +42,7 @@ int writer_append(struct writer *writer, const struct perf_event_header *record,
 void writer_add_build_id(struct writer *writer, const char *path, const struct build_id *id,
 			 unsigned int cpumode);
 /* Promises that no record after the next round's end is older than any before this one. */
-int writer_end_round(struct writer *writer, struct error *error);
+void writer_end_round(struct writer *writer);
 /* After a failure the writer takes nothing more, and a file keeps the records that fitted. */
 int writer_flush(struct writer *writer, struct error *error);
 

@@ -11,6 +11,8 @@
 #include "symbols/build_id.h"
 #include "symbols/elf_file.h"
 
+#define VDSO_NAME "[vdso]"
+
 struct seen_binary {
 	const char *path;
 	u64 inode;
@@ -99,7 +101,7 @@ static void read_build_id(const struct build_ids *build_ids, const struct record
 	else if (path[0] == '/' && path[1] != '/')
 		read_mapped_file(build_ids, record->mmap2, id);
 	/* A 32-bit task's vdso is not ours. */
-	else if (!strcmp(path, "[vdso]") && record->mmap2->start > UINT32_MAX)
+	else if (!strcmp(path, VDSO_NAME) && record->mmap2->start > UINT32_MAX)
 		take_build_id(elf_file_open_vdso(), id);
 }
 
@@ -107,7 +109,7 @@ void build_ids_note(struct build_ids *build_ids, const struct record *record)
 {
 	bool in_kernel = record->header->type == PERF_RECORD_MMAP;
 	const char *path = in_kernel ? record->mmap->path : record->mmap2->path;
-	struct listed_binary listed = { .words = {} };
+	struct listed_binary listed;
 	struct seen_binary seen;
 	bool is_new;
 
@@ -115,6 +117,7 @@ void build_ids_note(struct build_ids *build_ids, const struct record *record)
 		return;
 	if (starts_with(path, KERNEL_NAME))
 		path = KERNEL_NAME;
+	memset(&listed, 0, sizeof(listed));
 	seen.path = listed.path = strset_add(&build_ids->paths, path, strlen(path));
 	seen.inode = in_kernel ? 0 : record->mmap2->inode;
 	table_insert(&build_ids->seen, &seen, &is_new);
@@ -127,28 +130,26 @@ void build_ids_note(struct build_ids *build_ids, const struct record *record)
 		writer_add_build_id(build_ids->writer, path, &listed.id, record_cpumode(record));
 }
 
-/* Creates the folders between @path's first @existing bytes and its last name. */
-static void make_parents(char *path, size_t existing)
-{
-	for (char *slash = path + existing; (slash = strchr(slash + 1, '/'));) {
-		*slash = '\0';
-		mkdir(path, 0755);
-		*slash = '/';
-	}
-}
+/* One file of the cache: a hard link to @original if that can be made, else a copy of the bytes. */
+struct cache_member {
+	const char *name;
+	const char *original; /* or NULL */
+	const void *bytes;
+	size_t size;
+};
 
 /* A copy gets its name once it is whole. */
-static bool link_or_copy(const struct elf_file *file, const char *entry)
+static bool link_or_copy(const struct cache_member *member, const char *entry)
 {
 	char *draft;
 	bool done;
 	int fd;
 
-	if (!link(file->path, entry) || errno == EEXIST)
+	if (member->original && (!link(member->original, entry) || errno == EEXIST))
 		return true;
 	draft = xasprintf("%s.XXXXXX", entry);
 	fd = mkostemp(draft, O_CLOEXEC);
-	done = fd >= 0 && !write_all(fd, file->bytes, file->size) && !rename(draft, entry);
+	done = fd >= 0 && !write_all(fd, member->bytes, member->size) && !rename(draft, entry);
 	if (fd >= 0)
 		close(fd);
 	if (fd >= 0 && !done)
@@ -157,27 +158,57 @@ static bool link_or_copy(const struct elf_file *file, const char *entry)
 	return done;
 }
 
-/* perf's layout: CACHE/PATH/ID/elf, and a link to that folder at CACHE/.build-id/I/D. */
-static void cache_file(const char *cache, const struct elf_file *file)
+/* perf's layout: CACHE/PATH/ID/MEMBER, and a link to that folder at CACHE/.build-id/I/D. */
+static char *index_path(const char *cache, const struct listed_binary *binary)
 {
 	char id[BUILD_ID_TEXT_SIZE];
-	char *entry, *index, *target;
 
-	build_id_text(&file->build_id, id);
-	entry = xasprintf("%s%s/%s/elf", cache, file->path, id);
-	index = xasprintf("%s/.build-id/%.2s/%s", cache, id, id + 2);
-	target = xasprintf("../..%s/%s", file->path, id);
-	if (access(index, F_OK)) {
-		make_parents(entry, strlen(cache));
-		make_parents(index, strlen(cache));
-		if (link_or_copy(file, entry)) {
-			unlink(index);
-			(void)!symlink(target, index);
-		}
+	build_id_text(&binary->id, id);
+	return xasprintf("%s/.build-id/%.2s/%s", cache, id, id + 2);
+}
+
+static void store(const char *cache, const struct listed_binary *binary, char *index,
+		  const struct cache_member *member)
+{
+	const char *path = binary->path + (binary->path[0] == '/');
+	char id[BUILD_ID_TEXT_SIZE];
+	char *entry, *target;
+
+	build_id_text(&binary->id, id);
+	entry = xasprintf("%s/%s/%s/%s", cache, path, id, member->name);
+	target = xasprintf("../../%s/%s", path, id);
+	make_parent_folders(entry, strlen(cache));
+	make_parent_folders(index, strlen(cache));
+	if (link_or_copy(member, entry)) {
+		unlink(index);
+		(void)!symlink(target, index);
 	}
 	free(target);
-	free(index);
 	free(entry);
+}
+
+static void cache_binary(const char *cache, const struct listed_binary *binary, char *index)
+{
+	const char *path = binary->path;
+	bool is_vdso = !strcmp(path, VDSO_NAME);
+	struct elf_file *file = NULL;
+	struct outbuf symbols = {};
+	struct stat status;
+	struct error error;
+
+	if (!strcmp(path, KERNEL_NAME) && !read_file("/proc/kallsyms", &symbols, &error))
+		store(cache, binary, index,
+		      &(struct cache_member){ "kallsyms", NULL, symbols.data, symbols.length });
+	else if (is_vdso)
+		file = elf_file_open_vdso();
+	else if (path[0] == '/' && !stat(path, &status) && status.st_uid == geteuid())
+		elf_file_open(path, &file, &error);
+	if (file && build_id_matches(&binary->id, &file->build_id))
+		store(cache, binary, index,
+		      &(struct cache_member){ is_vdso ? "vdso" : "elf", is_vdso ? NULL : path,
+					      file->bytes, file->size });
+	elf_file_close(file);
+	outbuf_deinit(&symbols);
 }
 
 /* The cache is a convenience, so what cannot be kept is passed over. */
@@ -188,17 +219,11 @@ void build_ids_cache(const struct build_ids *build_ids)
 
 	if (cache && (!mkdir(cache, 0755) || errno == EEXIST)) {
 		table_for_each(struct listed_binary, binary, &build_ids->listed) {
-			struct elf_file *file;
-			struct stat status;
-			struct error error;
+			char *index = index_path(cache, binary);
 
-			if (binary->path[0] != '/' || stat(binary->path, &status) ||
-			    status.st_uid != geteuid() ||
-			    elf_file_open(binary->path, &file, &error))
-				continue;
-			if (build_id_matches(&binary->id, &file->build_id))
-				cache_file(cache, file);
-			elf_file_close(file);
+			if (access(index, F_OK))
+				cache_binary(cache, binary, index);
+			free(index);
 		}
 	}
 	free(cache);

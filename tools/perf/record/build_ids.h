@@ -23,7 +23,7 @@ void build_ids_deinit(struct build_ids *build_ids);
 /* Takes an MMAP or MMAP2. A new binary is read at once, before a build can replace it. */
 void build_ids_note(struct build_ids *build_ids, const struct record *record);
 
-/* Keeps the user's own binaries in the cache, so that a rebuild leaves the recording readable. */
+/* Keeps what a rebuild or a reboot would take away: the user's own binaries, vdso and kallsyms. */
 void build_ids_cache(const struct build_ids *build_ids);
 
 #endif

@@ -4,11 +4,12 @@
 #include <stdio.h>
 
 #include "capture/host_features.h"
+#include "capture/soft/clock.h"
 #include "cli/command.h"
 #include "perfdata/sample.h"
 #include "perfdata/software_source.h"
 
-#define FLUSH_INTERVAL (NSEC_PER_SEC / 20)
+#define FLUSH_INTERVAL (50 * MILLISECOND)
 
 struct event_entry {
 	u64 id;
@@ -131,25 +132,25 @@ void recorder_deinit(struct recorder *recorder)
 	writer_destroy(recorder->writer);
 }
 
-int recorder_end_round(struct recorder *recorder, bool flush, struct error *error)
+int recorder_flush(struct recorder *recorder, struct error *error)
 {
-	struct timespec clock;
-	int err;
-	u64 now;
-
 	if (recorder->samples) {
 		struct outbuf *body = writer_feature(recorder->writer, FEATURE_SAMPLE_TIME);
 
 		feature_put_u64(body, recorder->first_time);
 		feature_put_u64(body, recorder->last_time);
 	}
-	err = writer_end_round(recorder->writer, error);
-	clock_gettime(CLOCK_MONOTONIC, &clock);
-	now = clock.tv_sec * NSEC_PER_SEC + clock.tv_nsec;
-	if (err || (!flush && now - recorder->flush_time < FLUSH_INTERVAL))
-		return err;
-	recorder->flush_time = now;
+	recorder->flush_time = clock_now();
 	return writer_flush(recorder->writer, error);
+}
+
+int recorder_after_poll(struct recorder *recorder, bool round_ends, struct error *error)
+{
+	if (round_ends)
+		writer_end_round(recorder->writer);
+	if (clock_now() - recorder->flush_time < FLUSH_INTERVAL)
+		return 0;
+	return recorder_flush(recorder, error);
 }
 
 static void warn_of_gaps(const struct recorder *recorder)

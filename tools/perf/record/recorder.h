@@ -27,8 +27,9 @@ int recorder_init(struct recorder *recorder, const struct record_settings *setti
 		  struct error *error);
 void recorder_deinit(struct recorder *recorder);
 
-/* Call after each poll. Flushes some times a second, or at once with @flush. */
-int recorder_end_round(struct recorder *recorder, bool flush, struct error *error);
+int recorder_flush(struct recorder *recorder, struct error *error);
+/* Flushes several times a second. */
+int recorder_after_poll(struct recorder *recorder, bool round_ends, struct error *error);
 
 /* Says what was written, and what is wrong with it. */
 void recorder_summarize(const struct recorder *recorder);

@@ -218,30 +218,37 @@ static int set_call_graph(void *context, const char *text, bool negated, struct 
 	return err;
 }
 
-static int set_ring_size(void *context, const char *text, bool negated, struct error *error)
+static bool parse_ring_size(const char *text, size_t page_size, u64 *size)
 {
 	static const char units[] = "BKMG";
+	const char *unit;
+
+	if (!take_count(&text, MAX_RING_SIZE, size))
+		return false;
+	unit = strchr(units, toupper((unsigned char)*text));
+	if (!unit || (*text && text[1]))
+		return false;
+	*size = *text ? *size << 10 * (unit - units) : *size * page_size;
+	return *size <= MAX_RING_SIZE;
+}
+
+static int set_ring_size(void *context, const char *text, bool negated, struct error *error)
+{
 	size_t page_size = sysconf(_SC_PAGESIZE), pages = 1;
-	const char *rest = text, *unit;
 	u64 size;
 
 	if (negated)
 		return cannot_negate(error);
 	if (strchr(text, ','))
 		return hand_over(error, "a size for the AUX area, in -m %s", text);
-	if (take_count(&rest, MAX_RING_SIZE, &size)) {
-		unit = *rest ? strchr(units, toupper((unsigned char)*rest++)) : NULL;
-		size = unit ? size << 10 * (unit - units) : size * page_size;
-		if (!*rest && (unit || isxdigit((unsigned char)rest[-1])) &&
-		    size <= MAX_RING_SIZE) {
-			while (pages * page_size < size)
-				pages *= 2;
-			capture_of(context)->ring_pages = pages;
-			return 0;
-		}
-	}
-	return error_set(error, EUSAGE,
-			 "'%s' is not a number of pages, or a size such as 4M, up to 1G", text);
+	if (!parse_ring_size(text, page_size, &size))
+		return error_set(error, EUSAGE,
+				 "'%s' is not a number of pages, or a size such as 4M, up to 1G",
+				 text);
+	while (pages * page_size < size)
+		pages *= 2;
+	capture_of(context)->ring_pages = pages;
+	return 0;
 }
 
 static int set_compression(void *context, const char *text, bool negated, struct error *error)
@@ -299,9 +306,8 @@ static int sample_period(void *context, const char *text, bool negated, struct e
 const struct option_spec record_options[] = {
 	OPTION_CALL('b', "branch-any", set_branch_filter, NULL,
 		    "sample every kind of taken branch"),
-	OPTION_CALL(
-		'j', "branch-filter", set_branch_filter, "FILTER,...",
-		"sample these branches: any, any_call, any_ret, call, ind_call, ind_jmp, cond; at the levels u, k, hv; with save_type, priv"),
+	OPTION_CALL('j', "branch-filter", set_branch_filter, "FILTER,...",
+		    "sample these classes and levels, as in any_call,u,save_type"),
 	OPTION_CALL(0, "branch-source", set_branch_source, "SOURCE",
 		    "auto (hardware if it works, else software), hardware or software"),
 	OPTION_CALL(0, "branch-depth", set_branch_depth, "N",

@@ -13,7 +13,7 @@ struct refusal {
 
 /*
  * Opens the plan's events but for the software source's, and fills in their ids. Beside that
- * source it leaves tasks and the workload to it. For a @refusal the caller words the error.
+ * source it leaves the workload to it. For a @refusal the caller words the error.
  */
 int pmu_source_open(struct plan *plan, struct source **result, struct refusal *refusal,
 		    struct error *error);

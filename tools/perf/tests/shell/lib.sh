@@ -57,6 +57,7 @@ judge() {
 	shift
 	perf script -i perf.data -F brstack >addresses || fail "cannot read the recording"
 	perf script -i perf.data -F brstacksym >symbols || fail "cannot name the addresses"
+	perf script -i perf.data --json >fields || fail "cannot read the privilege levels"
 	awk -v needs_more="$NEEDS_MORE" "$@" "$rules"'
 	function is_kernel(address) { return length(address) == 18 && address ~ /^0x[89a-f]/ }
 	function is_user(address) { return address != "0x0" && !is_kernel(address) }
@@ -66,7 +67,7 @@ judge() {
 		rejected = 1
 		exit 1
 	}
-	function parse(i,    field, name) {
+	function parse(i,    field, name, priv) {
 		if ($i !~ /^0x[0-9a-f]+\/0x[0-9a-f]+\/[PM-]\/[X-]\/[A-]\/[0-9]+\/[A-Z_0-9]*\/[A-Z_-]+$/)
 			reject(i, "malformed")
 		split($i, field, "/")
@@ -77,6 +78,12 @@ judge() {
 		wrong_path += field[8] == "SPEC_WRONG_PATH"
 		if (from[i] == "0x0" && to[i] == "0x0")
 			reject(i, "empty")
+		priv = after_priv[i + 1]; sub(/[,}].*/, "", priv); gsub(/"/, "", priv)
+		# Some drivers in Linux leave it out.
+		if (priv != "null" || source == "software")
+			if (!is_one_of(priv, is_user(to[i]) ? "USER" : is_kernel(to[i]) ? "KERNEL HV" : \
+				"USER KERNEL HV"))
+				reject(i, "priv is " priv ", not the level of the target")
 		if (source == "software" && (field[3] != "-" || field[6] != 0))
 			reject(i, "the software source cannot know prediction or cycles")
 	}
@@ -85,6 +92,9 @@ judge() {
 		n = split(line, named, " ")
 		if (n != NF)
 			reject(1, NF " entries, but " n " with names")
+		getline line <"fields"
+		if (split(line, after_priv, /"priv":/) != n + 1)
+			reject(1, "the JSON has other entries")
 		wrong_path = 0
 		for (i = 1; i <= n; i++)
 			parse(i)

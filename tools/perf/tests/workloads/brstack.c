@@ -11,22 +11,22 @@ static void brstack_foo(void)
 	brstack_bar();
 }
 
-static void brstack_bench(u64 round, void (*indirect)(void))
+static void brstack_bench(bool also_directly, void (*indirect)(void))
 {
 	brstack_bar();
 	indirect();
-	if (round & 1)
+	if (also_directly)
 		brstack_foo();
 }
 
 int brstack(const double *loops, struct error *error)
 {
-	u64 left = (u64)*loops;
-
-	/* With the test in its middle, the loop closes with an unconditional jump. */
-	for (;;) {
-		brstack_bench(left, brstack_foo);
-		if (!left--)
-			return 0;
+	for (u64 left = (u64)*loops; left; left--) {
+		/* The first arm ends in an unconditional jump. */
+		if (left & 1)
+			brstack_bench(true, brstack_foo);
+		else
+			brstack_bench(false, brstack_foo);
 	}
+	return 0;
 }
