@@ -25,10 +25,10 @@ SANITIZE_FLAGS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=
 TARGET_FLAGS := -pthread $(SANITIZE_FLAGS) $(if $(SYSROOT),--sysroot=$(SYSROOT))
 SOURCE_FLAGS := -std=gnu11 -D_GNU_SOURCE -Iinclude -Itools/include -Itools/lib -Itools/perf
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla \
-	-Wno-unused-parameter -Wno-format-truncation $(if $(WERROR),-Werror)
+	-Wno-unused-parameter -Wno-unknown-warning-option -Wno-format-truncation $(if $(WERROR),-Werror)
 COMPILE = $(CC) $(SOURCE_FLAGS) $(WARNINGS) $(TARGET_FLAGS) $(CPPFLAGS) $(CFLAGS)
 LINK = $(CC) $(TARGET_FLAGS) $(CFLAGS) -Wl,--as-needed $(LDFLAGS)
-LIBS := -ldw -lelf -lunwind-generic -lz -lzstd -liberty -ltraceevent -lpfm -lZydis -lm
+LIBS := -ldw -lelf -lunwind-generic -lz -lzstd -liberty -ltraceevent -lZydis -lm
 
 # HEADER:PACKAGE
 NEEDED := stdio.h:libc6-dev elfutils/libdw.h:libdw-dev libelf.h:libelf-dev zstd.h:libzstd-dev \
