@@ -148,16 +148,22 @@ static int by_falling_ip(const void *left, const void *right)
 	return -by_ip(a, b) ?: by_dso(a, b) ?: compare(a->place.address, b->place.address);
 }
 
+/* A frame that brings its own source line stays apart from a sample at the same place. */
+static int by_number(const void *left, const void *right)
+{
+	const struct site *a = left, *b = right;
+
+	return compare_addresses(site_number(a), site_number(b)) ?:
+		       by_dso(a, b)				 ?:
+								   !a->inline_file - !b->inline_file;
+}
+
 static int by_file_address(const void *left, const void *right)
 {
 	const struct site *a = left, *b = right;
 
-	return compare_addresses(a->place.address, b->place.address) ?: by_dso(a, b);
-}
-
-static int by_number(const void *left, const void *right)
-{
-	return compare_addresses(site_number(left), site_number(right)) ?: by_dso(left, right);
+	return compare_addresses(a->inline_file ? a->ip : a->place.address, b->inline_file ? b->ip : b->place.address) ?:
+		       by_dso(a, b);
 }
 
 static int by_srcline(const void *left, const void *right)
@@ -207,7 +213,7 @@ static comparison *comparison_of(const struct report_options *options, enum colu
 {
 	while (!keys[column].how[stage])
 		stage--;
-	/* A frame that brings its own source line stays apart from the sampled ip. */
+	/* These keys give every frame its line. */
 	if (keys[column].how[stage] == by_file_address && options->tree.key != TREE_BY_FUNCTION)
 		return by_number;
 	return keys[column].how[stage];

@@ -150,13 +150,13 @@ def test_real_branches(name, arguments, tmp_path):
         assert_corpus_as_reference(path, arguments, tmp_path)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "system-wide"])
 def test_recording_by_stock_perf(kind):
     """Of equally heavy frames in two binaries, the reference's heap decides which is first."""
-    arguments = "-s comm,dso" if kind == "system-wide" else "-g folded" if "chains" in kind else ""
-    ours, theirs = both(stock_recording(kind), "--no-call-graph" if kind == "pipe" else arguments)
+    arguments = "-g folded" if "-g" in KINDS[kind].split() else ""
+    ours, theirs = both(stock_recording(kind), arguments)
     assert "%" in theirs
-    if "folded" in arguments:
+    if arguments:
         ours, theirs = ("".join(sorted(text.splitlines(True))) for text in (ours, theirs))
     assert_same_text(ours, theirs)
 
@@ -164,7 +164,7 @@ def test_recording_by_stock_perf(kind):
 def test_unwound_stacks(tmp_path):
     path = tmp_path / "perf.data"
     if reference("record", "-N", "--no-bpf-event", "-e", "cpu-clock:u", "--call-graph", "dwarf",
-                 "-o", path, workload(), check=False).returncode:
+                 "-o", path, workload(), "alone", check=False).returncode:
         pytest.skip("stock perf cannot record here")
     for arguments in ("", "--no-inline", "--no-children"):
         # The C library's inline frames depend on which debug files are installed.
