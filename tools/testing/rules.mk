@@ -20,5 +20,5 @@ test-tsan:
 	@$(MAKE) test O=$(O)/tsan SANITIZE=thread CFLAGS='-O1 -g'
 
 lint:
-	@$(SETUP)/install-packages.sh build test lint
+	@$(SETUP)/install-packages.sh build test lint kernel
 	@tools/testing/lint.sh

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the drivers' tests share: shell tests in a guest, and kernels that are altered."""
 
+import re
 import shutil
 import subprocess
 import tempfile
@@ -9,17 +10,24 @@ from typing import Any
 
 import vm
 
+# Without this, the software source could cover for a driver that does not work.
+ON_HARDWARE = "BRPERF_BRANCH_SOURCE=hardware"
 
-def run_linux_test(arch: str, **options: Any) -> vm.Result:
-    """Runs Linux's test_brstack.sh, as it is in the source package. Options are vm.run()'s."""
+
+def check_linux_test(arch: str, **options: Any) -> None:
+    """Linux's test_brstack.sh, unchanged, must pass each part. Options are vm.run()'s."""
     folder = vm.prepare("../setup/linux-source.sh") / "tools/perf/tests/shell"
-    return vm.run(arch, "./test_brstack.sh", files=[folder / "test_brstack.sh", folder / "lib"],
-                  **options)
+    result = vm.run(arch, f"{ON_HARDWARE} ./test_brstack.sh",
+                    files=[folder / "test_brstack.sh", folder / "lib"], **options)
+    skipped = re.findall(r"\[Skipped.*", result.output)
+    assert result.status == 0 and "[Passed]" in result.output, result.output
+    assert skipped == ([] if arch == "arm64" else ["[Skipped not arm64]"]), result.output
 
 
-def run_our_test(arch: str, name: str, **options: Any) -> vm.Result:
-    """Runs one script of tools/perf/tests/shell."""
-    return vm.run(arch, f"shell/{name}", files=[vm.CHECKOUT / "tools/perf/tests/shell"], **options)
+def check_our_tests(arch: str, **options: Any) -> None:
+    """The filter and privilege tests of `perf test` must pass, as root and as another user."""
+    result = vm.run(arch, f"{ON_HARDWARE} perf test -v filters levels", **options)
+    assert result.status == 0 and result.output.endswith(" 0 failed, 0 skipped\n"), result.output
 
 
 def altered_kernel(arch: str, path: str, old: str, new: str) -> Path:

@@ -2,7 +2,7 @@
 # Emulated machines with branch hardware; see docs/emulation.md.
 
 VM := tools/testing/vm
-.PHONY: guest-programs vm
+.PHONY: guest-programs vm test-brbe test-brbe-upstream
 
 # Each C file in $(VM)/ARCH is a program for that guest. programs.sh sets GUEST_ARCH.
 GUEST_SOURCES := $(VM)/init.c $(if $(GUEST_ARCH),$(wildcard $(VM)/$(GUEST_ARCH)/*.c))
@@ -27,3 +27,18 @@ vm:
 		$(if $(KERNEL),--kernel '$(KERNEL)') $(addprefix --file ,$(FILES)) \
 		--machine '$(MACHINE)' --cpu '$(CPU)' --cpus '$(or $(CPUS),2)' --append '$(APPEND)' \
 		--pmu '$(PMU)' -- "$$GUEST_COMMAND"
+
+# Usage: $(call guest-tests,ARCH,FILE,EXPRESSION). TESTS narrows the choice, as for `make test`.
+define guest-tests
+	@$(SETUP)/install-packages.sh build test
+	@tools/testing/qemu/build.sh $(1) >/dev/null
+	@$(VM)/programs.sh $(1) >/dev/null
+	@$(PYTHON) -B -m pytest -n $(JOBS) --dist loadgroup $(VM)/$(2) \
+		-k '$(3)$(if $(TESTS), and ($(TESTS)))'
+endef
+
+test-brbe: all
+	$(call guest-tests,arm64,test_brbe.py,not driver_of_linux)
+
+test-brbe-upstream:
+	$(call guest-tests,arm64,test_brbe.py,driver_of_linux)
