@@ -55,7 +55,7 @@ struct image {
 struct symbols {
 	struct symbols_options options;
 	char *build_id_dir;
-	pthread_mutex_t lock; /* guards additions to @directory */
+	pthread_mutex_t lock; /* guards additions to @directory, and the set-up of libunwind */
 	struct image_directory *_Atomic directory;
 	atomic_bool warned_of_unwinding;
 };

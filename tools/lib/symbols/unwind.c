@@ -220,7 +220,10 @@ struct unwinder *unwinder_create(struct symbols *symbols)
 	unwinder->space = unw_create_addr_space(&accessors, 0);
 	if (!unwinder->space)
 		out_of_memory();
+	/* The first call sets libunwind up, behind a flag that older versions read unordered. */
+	pthread_mutex_lock(&symbols->lock);
 	unw_set_caching_policy(unwinder->space, UNW_CACHE_NONE);
+	pthread_mutex_unlock(&symbols->lock);
 	table_init(&unwinder->rules, sizeof(struct rule_key), sizeof(struct rule));
 	return unwinder;
 }
