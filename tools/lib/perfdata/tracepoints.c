@@ -2,7 +2,11 @@
 #include "perfdata/tracepoints.h"
 
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 #include <traceevent/event-parse.h>
+#include <unistd.h>
 
 #include "perfdata/tracing_data.h"
 
@@ -11,6 +15,8 @@
  * unchecked. So it gets a copy of the fields with this many zeros behind.
  */
 #define RAW_PADDING (64 * KIB)
+#define RAW_SIZE (UINT16_MAX + RAW_PADDING)
+#define TRIAL_SECONDS 20
 
 struct tracepoints {
 	struct tep_handle *library;
@@ -67,28 +73,71 @@ static void add_lines(struct tep_handle *library, struct traced_file file,
 
 static void describe_machine(struct tep_handle *library, const struct tracing_data *data)
 {
-	struct traced_file page = data->header_page;
-
 	tep_set_flag(library, TEP_NSEC_OUTPUT);
 	tep_set_file_bigendian(library, data->big_endian ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	tep_set_local_bigendian(library, tep_is_bigendian() ? TEP_BIG_ENDIAN : TEP_LITTLE_ENDIAN);
 	tep_set_page_size(library, (int)data->page_size);
 	tep_set_long_size(library, data->long_size);
-	/* That was the recorder's long. The kernel's, which counts, is a field of the page header. */
-	if (page.size &&
-	    !tep_parse_header_page(library, (char *)page.text, page.size, data->long_size))
-		tep_set_long_size(library, tep_get_header_page_size(library));
 	add_lines(library, data->printk_formats, add_kernel_string);
 	add_lines(library, data->saved_cmdlines, add_task_name);
 }
 
 static struct tep_event *load_format(struct tep_handle *library, const struct traced_format *format)
 {
-	if (!format)
+	if (!format || !format->file.size)
 		return NULL;
 	if (!tep_find_event(library, (int)format->id))
 		tep_parse_event(library, format->file.text, format->file.size, format->system);
 	return tep_find_event(library, (int)format->id);
+}
+
+static void print_raw(struct tracepoints *tracepoints, u32 size, s32 cpu)
+{
+	struct tep_record record = { .data = tracepoints->raw, .size = (int)size, .cpu = cpu };
+
+	trace_seq_reset(&tracepoints->text);
+	tep_print_event(tracepoints->library, &tracepoints->text, &record, "%s", TEP_PRINT_INFO);
+}
+
+/* Loads each format from *@next on, and prints a sample whose fields are small but not zero. */
+static void __noreturn try_formats(struct tracepoints *tracepoints, const struct tracing_data *data,
+				   volatile size_t *next)
+{
+	u8 *type = tracepoints->raw;
+
+	prctl(PR_SET_DUMPABLE, 0);
+	close(STDERR_FILENO);
+	memset(tracepoints->raw, 1, KIB);
+	for (; *next < data->formats.count; ++*next) {
+		const struct traced_format *format = &data->formats.items[*next];
+
+		alarm(TRIAL_SECONDS);
+		type[data->big_endian] = format->id;
+		type[!data->big_endian] = format->id >> 8;
+		if (load_format(tracepoints->library, format))
+			print_raw(tracepoints, KIB, 0);
+	}
+	_exit(0);
+}
+
+/* A damaged format can crash libtraceevent, so a child process meets each one first. */
+static void drop_fatal_formats(struct tracepoints *tracepoints, struct tracing_data *data)
+{
+	size_t *next = mmap(NULL, sizeof(*next), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+			    -1, 0);
+	pid_t child;
+
+	if (next == MAP_FAILED)
+		out_of_memory();
+	while (*next < data->formats.count && (child = fork()) >= 0) {
+		if (!child)
+			try_formats(tracepoints, data, next);
+		while (waitpid(child, NULL, 0) < 0 && errno == EINTR)
+			;
+		if (*next < data->formats.count)
+			data->formats.items[(*next)++].file.size = 0;
+	}
+	munmap(next, sizeof(*next));
 }
 
 static bool has_tracepoints(const struct recording *recording)
@@ -115,12 +164,13 @@ struct tracepoints *tracepoints_create(const struct recording *recording,
 		out_of_memory();
 	tracepoints->plugins = tep_load_plugins(tracepoints->library);
 	tracepoints->formats = xcalloc(recording->events.count, sizeof(struct tep_event *));
-	tracepoints->raw = xcalloc(1, UINT16_MAX + RAW_PADDING);
+	tracepoints->raw = xcalloc(1, RAW_SIZE);
 	pthread_mutex_init(&tracepoints->lock, NULL);
 	trace_seq_init(&tracepoints->text);
 
 	tracing_data_parse(&data, recording);
 	describe_machine(tracepoints->library, &data);
+	drop_fatal_formats(tracepoints, &data);
 	for (size_t i = 0; i < recording->events.count; i++) {
 		const struct event *event = recording->events.items[i];
 
@@ -208,25 +258,23 @@ static bool names_format(struct tep_event *format, const struct sample *sample)
 {
 	const struct tep_format_field *type = tep_find_common_field(format, "common_type");
 
-	return type && tracepoint_number(tracepoint_field(type, sample)) == (u64)format->id;
+	return type && !type->offset && type->size == sizeof(u16) &&
+	       tracepoint_number(tracepoint_field(type, sample)) == (u64)format->id;
 }
 
 void tracepoints_print(struct tracepoints *tracepoints, struct outbuf *out,
 		       const struct sample *sample, const struct kernel_functions *functions)
 {
 	struct tep_event *format = tracepoints_format(tracepoints, sample->event);
-	struct tep_record record = { .cpu = sample->cpu, .size = (int)sample->raw_size };
 
 	if (!format || !sample->raw_size)
 		return;
 	pthread_mutex_lock(&tracepoints->lock);
 	if (holds_fields(format->format.common_fields, sample) &&
 	    holds_fields(format->format.fields, sample) && names_format(format, sample)) {
-		record.data = memcpy(tracepoints->raw, sample->raw, sample->raw_size);
+		memcpy(tracepoints->raw, sample->raw, sample->raw_size);
 		tracepoints->functions = functions;
-		trace_seq_reset(&tracepoints->text);
-		tep_print_event(tracepoints->library, &tracepoints->text, &record, "%s",
-				TEP_PRINT_INFO);
+		print_raw(tracepoints, sample->raw_size, sample->cpu);
 		outbuf_put(out, tracepoints->text.buffer,
 			   strnlen(tracepoints->text.buffer, tracepoints->text.len));
 		memset(tracepoints->raw, 0, sample->raw_size);

@@ -18,7 +18,10 @@ struct kernel_functions {
 	void *context;
 };
 
-/* Gives NULL for a recording without tracepoints. Warns of each event whose format is lost. */
+/*
+ * Gives NULL for a recording without tracepoints. Warns of each event whose format is lost.
+ * It forks, so call it before threads are started.
+ */
 struct tracepoints *tracepoints_create(const struct recording *recording,
 				       const struct warnings *warnings);
 void tracepoints_destroy(struct tracepoints *tracepoints);

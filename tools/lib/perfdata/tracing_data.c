@@ -36,6 +36,18 @@ static char *format_property(struct traced_file file, const char *key)
 	return value;
 }
 
+/* The size of long that comes before this is the recorder's. A page's commit is the kernel's. */
+static void take_header_page(struct tracing_data *data, struct cursor *in)
+{
+	char *commit = format_property(take_named_file(in, "header_page"), " commit;");
+
+	if (commit && strstr(commit, "size:4;"))
+		data->long_size = sizeof(u32);
+	else if (commit || data->long_size != sizeof(u32))
+		data->long_size = sizeof(u64);
+	free(commit);
+}
+
 static void take_formats(struct tracing_data *data, struct cursor *in, const char *system)
 {
 	for (u32 left = cursor_u32(in); left && !in->failed; left--) {
@@ -62,7 +74,7 @@ void tracing_data_parse(struct tracing_data *data, const struct recording *recor
 	in.swap = data->big_endian != (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
 	data->long_size = cursor_u8(&in);
 	data->page_size = cursor_u32(&in);
-	data->header_page = take_named_file(&in, "header_page");
+	take_header_page(data, &in);
 	take_named_file(&in, "header_event");
 
 	take_formats(data, &in, "ftrace");

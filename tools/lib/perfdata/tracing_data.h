@@ -20,9 +20,9 @@ struct traced_format {
 
 struct tracing_data {
 	bool big_endian;
-	u8 long_size;
+	u8 long_size; /* the kernel's */
 	u32 page_size;
-	struct traced_file header_page, printk_formats, saved_cmdlines;
+	struct traced_file printk_formats, saved_cmdlines;
 	VEC(struct traced_format) formats;
 };
 

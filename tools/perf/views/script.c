@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/script.h"
 
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/io.h"
 #include "cli/output.h"
 
 bool script_selects(const struct input *input, const struct visit *visit)
@@ -97,6 +101,16 @@ static void survey_events(struct script *script, struct input *input)
 		input->threads = 1;
 }
 
+/* libtraceevent divides by whatever a tracepoint's field holds. */
+static void report_division_by_zero(int signal_number)
+{
+	static const char text[] =
+		"perf: a tracepoint's print format divides by a field that is zero; leave its text out with -F -trace\n";
+
+	write_all(STDERR_FILENO, text, sizeof(text) - 1);
+	_exit(EXIT_FAILURE);
+}
+
 static int run_python(const struct script *script, struct input *input, struct pipeline *pipeline,
 		      struct error *error)
 {
@@ -128,6 +142,8 @@ int script_run(struct input *input, const struct script_options *options, struct
 
 	survey_events(&script, input);
 	script.tracepoints = tracepoints_create(input->recording, &stderr_warnings);
+	if (script.tracepoints && !options->python)
+		signal(SIGFPE, report_division_by_zero);
 	brstack_format_init(&script.brstack, input->recording->is_arm64, options->simd);
 	script.workers = xcalloc_aligned(input->threads, sizeof(*script.workers));
 	for (unsigned int i = 0; i < input->threads; i++) {

@@ -78,3 +78,18 @@ def test_print_format_that_cannot_be_parsed(tmp_path):
     damaged = FORMAT.replace(b"__get_str(path)", b"not_a_function(path)")
     path = tracepoint_recording(format_text=damaged).write(tmp_path / "perf.data")
     assert "[FAILED TO PARSE]" in assert_same("-i", path)
+
+
+@pytest.mark.parametrize("old, new", [(b"(REC->state", b"(REC->absent"),
+                                      (b"REC->offset", b"REC->offset / 0")], ids=["field", "zero"])
+def test_format_that_crashes_libtraceevent(tmp_path, old, new):
+    path = tracepoint_recording(format_text=FORMAT.replace(old, new)).write(tmp_path / "perf.data")
+    assert perf("script", "-i", path).stdout.count("disk:transfer") == 12
+
+
+def test_division_by_a_field(tmp_path):
+    dividing = FORMAT.replace(b"REC->offset", b"100 / REC->offset")
+    path = tracepoint_recording(format_text=dividing).write(tmp_path / "perf.data")
+    result = perf("script", "-i", path, check=False)
+    assert "divides by a field that is zero" in result.stderr or "/file/11" in result.stdout
+    assert perf("script", "-i", path, "-F", "-trace").stdout.count("disk:transfer") == 12
