@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/output.h"
 #include "report_settings.h"
+#include "views/html/page.h"
 #include "views/report_text.h"
 
 static int count(struct report *report, struct input *input, struct error *error)
@@ -65,6 +66,22 @@ static int print_chosen_view(struct report_settings *settings, struct input *inp
 		       inspect_dump(input, settings->report.branches, error);
 }
 
+static int write_page(int argc, char **argv, struct error *error)
+{
+	/* No other perf has this to hand over to. */
+	struct report_settings settings = { .input.ignore_aux_trace = true };
+	struct input input;
+	int ret = options_parse_own(report_html_option_specs, &settings, argc, argv, error);
+
+	if (ret)
+		error_prefix(error, "--html takes only the options for input, symbols and filters");
+	ret = ret ?: input_open(&input, &settings.input, error);
+	return ret   ?:
+		       input_finish(&input,
+				    html_report(&input, &settings.input, settings.html, error),
+				    error);
+}
+
 static int run(int argc, char **argv, struct error *error)
 {
 	struct report_settings settings;
@@ -72,6 +89,8 @@ static int run(int argc, char **argv, struct error *error)
 	struct input input;
 	int ret = report_settings_parse(&settings, argc, argv, error);
 
+	if (!ret && settings.html)
+		return write_page(argc, argv, error);
 	settings.input.ignore_aux_trace |= settings.inspect.header_only || settings.stats;
 	ret = ret ?: input_open(&input, &settings.input, error);
 	if (ret)
@@ -79,8 +98,7 @@ static int run(int argc, char **argv, struct error *error)
 	output_use_pager();
 	ret = print_chosen_view(&settings, &input, &out, error);
 	outbuf_deinit(&out);
-	input_close(&input);
-	return ret;
+	return input_finish(&input, ret, error);
 }
 
 const struct command report_command = {

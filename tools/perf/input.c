@@ -181,6 +181,28 @@ int input_finish(struct input *input, int status, struct error *error)
 	return status;
 }
 
+bool input_selects(const struct input *input, const struct visit *visit)
+{
+	const struct filter *filter = input->filter;
+	const struct sample *sample = &visit->sample;
+	struct location location;
+
+	/* As in perf, a guest's samples are left out. */
+	if (sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    sample->cpumode == PERF_RECORD_MISC_GUEST_USER)
+		return false;
+	if (!filter)
+		return true;
+	if (!filter_passes_time(filter, sample->time) || !filter_passes_cpu(filter, sample->cpu) ||
+	    !filter_passes_task(filter, visit->task, sample->pid))
+		return false;
+	if (!filter_needs_location(filter))
+		return true;
+	resolve(&input->resolvers[visit->worker], visit->task->space, sample->cpumode, sample->ip,
+		&location);
+	return filter_passes_location(filter, &location);
+}
+
 static void warn_of_losses(const char *name, const struct timeline_totals *totals)
 {
 	u64 lost = timeline_lost(totals);

@@ -42,6 +42,9 @@ int input_finish(struct input *input, int status, struct error *error);
 int input_create_symbols(const struct input_options *options, const struct recording *recording,
 			 struct symbols **symbols, struct error *error);
 
+/* Whether a sample passes every filter. */
+bool input_selects(const struct input *input, const struct visit *visit);
+
 /*
  * Makes the one pass. The caller sets @pipeline's records, visit, emit and context.
  * Shows progress, and afterwards warns of what the recording lost.

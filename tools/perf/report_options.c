@@ -164,8 +164,36 @@ static int parse_time_quantum(void *context, const char *value, bool negated, st
 	return 0;
 }
 
+_Static_assert(offsetof(struct report_settings, input) == 0, "groups at input name any member");
+
+static const struct option_spec filter_specs[] = {
+	OPTION_STRING('c', "comms", input.filter.comms, "NAME,...",
+		      "only samples of these commands"),
+	OPTION_STRING(0, "pid", input.filter.pids, "PID,...", "only samples of these processes"),
+	OPTION_STRING(0, "tid", input.filter.tids, "TID,...", "only samples of these threads"),
+	OPTION_STRING('d', "dsos", input.filter.dsos, "NAME,...", "only samples in these binaries"),
+	OPTION_STRING('S', "symbols", input.filter.symbols, "NAME,...",
+		      "only samples in these functions"),
+	OPTION_STRING('C', "cpu", input.filter.cpus, "LIST", "only samples of these CPUs"),
+	OPTION_STRING(0, "time", input.filter.time, "START,STOP", "only samples of this time"),
+	OPTION_END,
+};
+
+static const struct option_spec html_specs[] = {
+	OPTION_STRING(0, "html", html, "FILE",
+		      "write one self-contained page, with graphs and source"),
+	OPTION_END,
+};
+
+const struct option_spec report_html_option_specs[] = {
+	OPTION_GROUP(html_specs, input),	   OPTION_GROUP(input_file_options, input),
+	OPTION_GROUP(filter_specs, input),	   OPTION_GROUP(input_symbol_options, input),
+	OPTION_GROUP(input_itrace_options, input), OPTION_END,
+};
+
 const struct option_spec report_option_specs[] = {
 	OPTION_GROUP(input_file_options, input),
+	OPTION_GROUP(html_specs, input),
 	OPTION_FLAG(0, "stdio", stdio, "print text, which is the default"),
 	OPTION_FLAG('q', "quiet", style.quiet, "print the rows alone"),
 
@@ -208,17 +236,9 @@ const struct option_spec report_option_specs[] = {
 
 	OPTION_CALL(0, "percent-limit", parse_percent_limit, "PERCENT",
 		    "leave out rows and parts of trees below this"),
-	OPTION_STRING('c', "comms", input.filter.comms, "NAME,...",
-		      "only samples of these commands"),
-	OPTION_STRING(0, "pid", input.filter.pids, "PID,...", "only samples of these processes"),
-	OPTION_STRING(0, "tid", input.filter.tids, "TID,...", "only samples of these threads"),
-	OPTION_STRING('d', "dsos", input.filter.dsos, "NAME,...", "only samples in these binaries"),
-	OPTION_STRING('S', "symbols", input.filter.symbols, "NAME,...",
-		      "only samples in these functions"),
+	OPTION_GROUP(filter_specs, input),
 	OPTION_STRING(0, "symbol-filter", report.symbol_part, "TEXT",
 		      "only rows whose symbol holds this text"),
-	OPTION_STRING('C', "cpu", input.filter.cpus, "LIST", "only samples of these CPUs"),
-	OPTION_STRING(0, "time", input.filter.time, "START,STOP", "only samples of this time"),
 	OPTION_FLAG('U', "hide-unresolved", report.chain.hide_unresolved,
 		    "leave out what has no symbol"),
 	OPTION_CALL(0, "percentage", parse_percentage, "BASE",

@@ -20,10 +20,13 @@ struct report_settings {
 	struct report_style style;
 	struct column_request columns;
 	enum choice branch_stack, call_graph, children, caller_first, colour;
+	const char *html;
 	bool branch_history, inverted, stitch_lbr, stdio, stats;
 };
 
 extern const struct option_spec report_option_specs[];
+/* Those of them that apply to --html. */
+extern const struct option_spec report_html_option_specs[];
 
 int report_settings_parse(struct report_settings *settings, int argc, char **argv,
 			  struct error *error);

@@ -18,6 +18,26 @@ static inline unsigned int branch_class(u64 flags)
 	return perf_branch_class_of(PERF_BRANCH_GET(TYPE, flags), PERF_BRANCH_GET(NEW_TYPE, flags));
 }
 
+/* A jump, call or return, or of no recorded class; not an exception or a system call. */
+static inline bool class_is_ordinary(unsigned int id)
+{
+	return id <= PERF_BRANCH_CLASS_RET || id == PERF_BRANCH_CLASS_COND_CALL ||
+	       id == PERF_BRANCH_CLASS_COND_RET || id == PERF_BRANCH_CLASS_NO_TX;
+}
+
+static inline bool class_is_call(unsigned int id)
+{
+	return id == PERF_BRANCH_CLASS_CALL || id == PERF_BRANCH_CLASS_IND_CALL ||
+	       id == PERF_BRANCH_CLASS_COND_CALL;
+}
+
+/* Without types, a change of privilege still shows in the addresses' top bits. */
+static __always_inline bool branch_is_interruption(const struct branch *entry)
+{
+	return !class_is_ordinary(PERF_BRANCH_GET(TYPE, entry->flags)) ||
+	       PERF_BRANCH_GET(ABORT, entry->flags) || (entry->from ^ entry->to) >> 63;
+}
+
 /* Converts a flags word, its bytes already swapped, from the other byte order's layout. */
 u64 branch_flags_from_foreign(u64 flags);
 

@@ -125,9 +125,9 @@ static __always_inline void take_stack(struct cursor *cursor, struct sample *sam
 {
 	u64 room = take_u64(cursor), used;
 
+	sample->stack = cursor_take(cursor, room);
 	if (!room)
 		return;
-	sample->stack = cursor_take(cursor, room);
 	used = take_u64(cursor);
 	sample->stack_size = used;
 	if (used > room)

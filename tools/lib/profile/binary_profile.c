@@ -2,7 +2,7 @@
 /* From offsets to link-time addresses, leaving out the ranges that cannot have run. */
 #include "profile/binary_profile.h"
 
-#include "profile/straight_line.h"
+#include "profile/instruction.h"
 #include "symbols/ranges.h"
 
 /* No compiler emits this much code without a taken branch. */

@@ -12,11 +12,6 @@
 
 #define BATCH_SIZE 32
 
-#define CLASS(name) BIT(PERF_BRANCH_CLASS_##name)
-#define ORDINARY_CLASSES                                                           \
-	(CLASS(UNKNOWN) | CLASS(COND) | CLASS(UNCOND) | CLASS(IND) | CLASS(CALL) | \
-	 CLASS(IND_CALL) | CLASS(RET) | CLASS(COND_CALL) | CLASS(COND_RET) | CLASS(NO_TX))
-
 /* An edge with the range that follows it, so that an entry costs one look-up. */
 struct trace_key {
 	u64 from, to, end;
@@ -70,8 +65,7 @@ struct identified {
 	struct binary_counts *counts;
 };
 
-/* Returns NULL if the event's stacks hold every taken branch. */
-static const char *filter_gap(const struct event *event)
+const char *stack_filter_gap(const struct event *event)
 {
 	const u64 selective = PERF_SAMPLE_BRANCH_ANY_CALL | PERF_SAMPLE_BRANCH_ANY_RETURN |
 			      PERF_SAMPLE_BRANCH_IND_CALL | PERF_SAMPLE_BRANCH_ABORT_TX |
@@ -140,13 +134,6 @@ static __always_inline struct spot locate(struct window *window, const struct ad
 	return (struct spot){ address - window->start + window->offset, window->binary };
 }
 
-/* Without types, a change of privilege still shows in the addresses' top bits. */
-static __always_inline bool is_interruption(const struct branch *entry)
-{
-	return !(ORDINARY_CLASSES & BIT(PERF_BRANCH_GET(TYPE, entry->flags))) ||
-	       PERF_BRANCH_GET(ABORT, entry->flags) || (entry->from ^ entry->to) >> 63;
-}
-
 /* Each loop starts the cache misses that the next would wait for, so that they overlap. */
 static void count_batch(struct table *traces, const struct pending *batch, size_t count)
 {
@@ -183,7 +170,7 @@ static void count_stack(struct edge_worker *worker, struct window window,
 		to = locate(&window, space, entry->to);
 		if (unlikely(!entry->from || !entry->to))
 			worker->totals.incomplete++;
-		else if (unlikely(is_interruption(entry)))
+		else if (unlikely(branch_is_interruption(entry)))
 			worker->totals.interruptions++;
 		else
 			from = locate(&window, space, entry->from);
@@ -229,7 +216,7 @@ void edge_counter_visit(struct edge_counter *counter, const struct visit *visit)
 
 		((struct ip_entry *)table_insert(&worker->ips, &key, NULL))->count++;
 	}
-	if (!sample->nr_branches || filter_gap(sample->event))
+	if (!sample->nr_branches || stack_filter_gap(sample->event))
 		return;
 	totals->stacks++;
 	totals->entries += sample->nr_branches;
@@ -375,7 +362,7 @@ static void merge_worker(const struct merge *merge, const struct edge_worker *wo
 
 static void note_event(struct edge_counts *counts, const struct event *event)
 {
-	const char *name = keep(counts, event->name), *gap = filter_gap(event);
+	const char *name = keep(counts, event->name), *gap = stack_filter_gap(event);
 	name_vec *list = &counts->hardware_events;
 
 	if (!event_has(event, PERF_SAMPLE_BRANCH_STACK) || event_is_dummy(event))

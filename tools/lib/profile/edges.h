@@ -67,6 +67,9 @@ struct edge_counts {
 	struct table by_identity;
 };
 
+/* What the event's filter leaves out; NULL if its stacks hold every taken branch. */
+const char *stack_filter_gap(const struct event *event);
+
 void edge_counts_init(struct edge_counts *counts);
 void edge_counts_deinit(struct edge_counts *counts);
 

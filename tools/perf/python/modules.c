@@ -4,21 +4,16 @@
 #include <traceevent/event-parse.h>
 
 #include "python/engine.h"
+#include "embed.h"
 #include "symbols/elf_file.h"
 
 #define RUNTIME_MODULE "_brperf"
 
-#define EMBED(name)                                                    \
-	__asm__(".pushsection .rodata\n" #name "_source:\n"            \
-		".incbin \"tools/perf/python/modules/" #name ".py\"\n" \
-		".byte 0\n.popsection");                               \
-	extern const char name##_source[] __attribute__((visibility("hidden")))
-
-EMBED(runtime);
-EMBED(perf_trace_context);
-EMBED(Core);
-EMBED(Util);
-EMBED(EventClass);
+EMBED(runtime_source, "tools/perf/python/modules/runtime.py");
+EMBED(perf_trace_context_source, "tools/perf/python/modules/perf_trace_context.py");
+EMBED(Core_source, "tools/perf/python/modules/Core.py");
+EMBED(Util_source, "tools/perf/python/modules/Util.py");
+EMBED(EventClass_source, "tools/perf/python/modules/EventClass.py");
 
 static struct python *python_of(PyObject *context)
 {

@@ -10,19 +10,15 @@
 #include "base/alloc.h"
 #include "base/io.h"
 #include "tests/tests.h"
+#include "embed.h"
 
 #define NOBODY 65534
 #define MAX_OPEN_FOLDERS 8
 
-#define EMBED(symbol, file)                                                \
-	__asm__(".pushsection .rodata\n.globl " #symbol "\n" #symbol ":\n" \
-		".incbin \"tools/perf/tests/shell/" file "\"\n.byte 0\n.popsection")
-
-EMBED(library_script, "lib.sh");
-EMBED(record_script, "record.sh");
-EMBED(filters_script, "filters.sh");
-EMBED(levels_script, "levels.sh");
-extern const char library_script[];
+EMBED(library_script, "tools/perf/tests/shell/lib.sh");
+EMBED(record_script, "tools/perf/tests/shell/record.sh");
+EMBED(filters_script, "tools/perf/tests/shell/filters.sh");
+EMBED(levels_script, "tools/perf/tests/shell/levels.sh");
 
 static int create(const char *name, const void *data, size_t size, struct error *error)
 {

@@ -7,28 +7,6 @@
 #include "base/io.h"
 #include "cli/output.h"
 
-bool script_selects(const struct input *input, const struct visit *visit)
-{
-	const struct filter *filter = input->filter;
-	const struct sample *sample = &visit->sample;
-	struct location location;
-
-	/* As in perf, a guest's samples are left out. */
-	if (sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
-	    sample->cpumode == PERF_RECORD_MISC_GUEST_USER)
-		return false;
-	if (!filter)
-		return true;
-	if (!filter_passes_time(filter, sample->time) || !filter_passes_cpu(filter, sample->cpu) ||
-	    !filter_passes_task(filter, visit->task, sample->pid))
-		return false;
-	if (!filter_needs_location(filter))
-		return true;
-	resolve(&input->resolvers[visit->worker], visit->task->space, sample->cpumode, sample->ip,
-		&location);
-	return filter_passes_location(filter, &location);
-}
-
 bool script_collect_frames(struct script_worker *worker)
 {
 	const struct script_options *options = worker->script->options;
@@ -70,7 +48,7 @@ static int visit_record(void *context, const struct visit *visit)
 	if (type != PERF_RECORD_SAMPLE) {
 		if (type < 32 && options->sideband_types & BIT(type))
 			script_text_sideband(worker);
-	} else if (!script_selects(script->input, visit)) {
+	} else if (!input_selects(script->input, visit)) {
 		return 0;
 	} else if (options->json) {
 		script_json_sample(worker);

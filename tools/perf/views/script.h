@@ -50,9 +50,6 @@ struct script {
 /* Writes the listing to standard output. @options has its fields settled. */
 int script_run(struct input *input, const struct script_options *options, struct error *error);
 
-/* Whether a sample passes every filter. */
-bool script_selects(const struct input *input, const struct visit *visit);
-
 /* Fills worker->frames, if the sample has a call chain and it is wanted. */
 bool script_collect_frames(struct script_worker *worker);
 
