@@ -119,9 +119,12 @@ void judge_binary(finding_vec *findings, const struct binary_profile *profile)
 {
 	double share = percent(profile->impossible_ranges, profile->all_ranges);
 
+	/* Only in a user's binary would the code show that it is another build. */
 	if (profile->by_name)
 		findings_add(
-			findings, SEVERITY_NOTE,
+			findings,
+			binary_profile_binary(profile)->kind == BINARY_FILE ? SEVERITY_NOTE :
+									      SEVERITY_WARNING,
 			"%s was matched by name, as the recording has no build-id for it. Link with -Wl,--build-id",
 			profile->file->path);
 	if (profile->impossible_ranges)

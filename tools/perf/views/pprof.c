@@ -4,6 +4,8 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "base/text.h"
+
 /* Field numbers, by message. */
 enum {
 	PROFILE_SAMPLE_TYPE = 1,
@@ -99,13 +101,24 @@ static bool is_new(struct table *table, const void *first, const void *second, u
 	return created;
 }
 
+/* Strict readers refuse a whole profile for one name that was cut in mid-character. */
+static void put_utf8(struct outbuf *out, const char *text)
+{
+	while (*text) {
+		size_t length = (u8)*text < 0x80 ? 1 : utf8_length((const u8 *)text);
+
+		outbuf_put(out, length ? text : "?", length ?: 1);
+		text += length ?: 1;
+	}
+}
+
 static u64 string_index(struct pprof *pprof, const char *text)
 {
 	struct outbuf bytes = {};
 	u64 id;
 
 	if (is_new(&pprof->strings, strset_add(&pprof->texts, text, strlen(text)), NULL, &id)) {
-		outbuf_puts(&bytes, text);
+		put_utf8(&bytes, text);
 		put_nested(&pprof->profile, PROFILE_STRING, &bytes);
 	}
 	return id - 1;

@@ -78,7 +78,7 @@ def test_all_reads_its_input_once_and_keeps_namesakes_apart(data, tmp_path):
     generate(*programs).write(data, pipe=True)
     folder = tmp_path / "profiles"
     result = perf("export", "--format=llvm", "--all", "-i", "-", "-o", folder,
-                  input=data.read_bytes(), text=False)
+                  input=data.read_bytes(), text=False, env={"TMPDIR": "/nonexistent"})
     assert sorted(os.listdir(folder)) == ["libchecksum.so.llvm", "sorter-2.llvm", "sorter.llvm"]
     commands = [dict(word.split("=") for word in shlex.split(line)[1:])
                 for line in result.stdout.decode().splitlines()]
@@ -127,7 +127,7 @@ def test_ranges_that_the_code_rules_out_are_dropped(program, data):
     naive = true_counts(recording, program, program.executable)[2]
     result = export("bolt", program.path, recording.write(data))
     assert set(naive) - set(possible)
-    assert parse_bolt(result.stdout)[2] == {ends: n for ends, n in naive.items() if ends in possible}
+    assert parse_bolt(result.stdout)[2] == {ends: naive[ends] for ends in naive.keys() & possible}
     assert "cannot have run" in result.stderr
 
 
@@ -169,6 +169,37 @@ def test_kernel_addresses_lose_their_random_offset(tmp_path, has_build_id):
     perf("export", "--format=bolt", "--all", "-k", vmlinux.path, "-i", paths[0], "-i", paths[1],
          "-o", tmp_path / "all")
     assert parse_bolt((tmp_path / "all/vmlinux.bolt").read_text()) == expected
+
+
+def test_module_addresses_count_from_its_text(data, tmp_path):
+    module, at = tmp_path / "disk.ko", 0xffffffffc0123000
+    run("gcc", "-c", "-x", "assembler", "-", "-o", module, input=".fill 64, 1, 0x90\n")
+    Recording([Event(branch_filter=Filter.ANY | Filter.KERNEL)], [
+        Mmap(-1, KERNEL_ADDRESS, 0x1000, "[kernel.kallsyms]_text", KERNEL_ADDRESS, version=1),
+        Mmap(-1, at, 0x1000, "/lib/modules/6.12.0/disk.ko", version=1),
+        Sample(pid=1, ip=at, time=1, branches=[Branch(at + 9, at + 20),
+                                               Branch(KERNEL_ADDRESS, at + 4)])]).write(data)
+    result = export("bolt", module, data)
+    assert result.stdout == "B 9 14 1 0\nB X:0 4 1 0\nf 4 9 1\n"
+    assert "matched by name" in result.stderr
+
+
+def test_mappings_are_those_at_the_time_of_each_sample(data):
+    """One pid runs two programs at the same addresses."""
+    first, second = fixture("c-nopie-bfd"), fixture("cxx-nopie-bfd")
+    early, late = generate(first), generate(second)
+    for record in late.records:
+        record.time += 10**10
+    Recording(early.events, early.records[:-2] + late.records,
+              {**early.build_ids, **late.build_ids}).write(data)
+    assert counts(first.path, data) == true_counts(early, first, first.executable)
+    assert counts(second.path, data) == true_counts(late, second, second.executable)
+
+
+def test_stacks_deeper_than_any_hardwares(program, data):
+    recording = generate(program, depth=100, samples=50)
+    assert (counts(program.path, recording.write(data)) ==
+            true_counts(recording, program, program.executable))
 
 
 def test_a_group_that_reads_its_counters_counts_each_stack_once(program, data):

@@ -100,6 +100,13 @@ def test_pprof_holds_the_same_stacks_and_their_inlines(tmp_path):
             {binary.build_id.hex() for binary in program.binaries})
 
 
+def test_pprof_takes_a_name_that_was_cut_in_mid_character(tmp_path):
+    path = Recording([Event(type=1, sample_type=PLAIN_FIELDS)],
+                     [Comm(1, "caf\udcc3"), Sample(pid=1, time=1)]).write(tmp_path / "perf.data")
+    perf("export", "--format=pprof", "-i", path, "-o", tmp_path / "out")
+    assert {"caf?", "cpu", "nanoseconds"} <= set(decode_pprof(tmp_path / "out")["string"])
+
+
 @pytest.mark.parametrize("kind", ["folded", "pprof"])
 def test_same_at_any_thread_count(tmp_path, kind):
     path = generate(fixture("cxx-pie-bfd"), callchains=True, samples=6000).write(tmp_path / "data")
