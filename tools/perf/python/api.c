@@ -11,6 +11,13 @@
 
 struct python_api py;
 
+/* For LeakSanitizer: Python does not free all that it has allocated when it ends. */
+const char *__lsan_default_suppressions(void); /* NOLINT(bugprone-reserved-identifier) */
+const char *__lsan_default_suppressions(void)
+{
+	return "leak:libpython3";
+}
+
 /* Global, because extension modules find Python's functions in the process. */
 static void *open_library(const char *name)
 {
