@@ -14,6 +14,22 @@ import vm
 ON_HARDWARE = "BRPERF_BRANCH_SOURCE=hardware"
 
 
+def program(arch: str, name: str) -> Path:
+    return vm.guest_build(arch) / "vm" / arch / name
+
+
+def case_names(arch: str) -> list[str]:
+    sources = (vm.HERE / "stacks/cases.c", vm.HERE / arch / "stack_test.c")
+    return [name for source in sources
+            for name in re.findall(r'^\t{ "(\w+)", \1 },$', source.read_text(), re.M)]
+
+
+def run_cases(arch: str, *names: str, then: str = ":", **options: Any) -> vm.Result:
+    """Runs those cases of stack_test, or all, and then a shell command."""
+    return vm.run(arch, f"./stack_test {' '.join(names)}; {then}",
+                  files=[program(arch, "stack_test")], **options)
+
+
 def check_linux_test(arch: str, **options: Any) -> None:
     """Linux's test_brstack.sh, unchanged, must pass each part. Options are vm.run()'s."""
     folder = vm.prepare("../setup/linux-source.sh") / "tools/perf/tests/shell"

@@ -24,20 +24,8 @@ MACHINES = {
                         ["Protected hVHE mode initialized", "using NMIs"]),
 }
 
-
-def program(name):
-    return vm.guest_build(ARCH) / "vm" / ARCH / name
-
-
-def case_names():
-    sources = (vm.HERE / "stacks/cases.c", vm.HERE / ARCH / "stack_test.c")
-    return [name for source in sources
-            for name in re.findall(r'^\t{ "(\w+)", \1 },$', source.read_text(), re.M)]
-
-
-def run_cases(*names, then=":", **options):
-    return vm.run(ARCH, f"./stack_test {' '.join(names)}; {then}", files=[program("stack_test")],
-                  **options)
+program = functools.partial(guest_tests.program, ARCH)
+run_cases = functools.partial(guest_tests.run_cases, ARCH)
 
 
 @functools.cache
@@ -53,7 +41,7 @@ def on_each_machine(parameters):
 
 
 @pytest.mark.parametrize("machine,case", on_each_machine(
-    lambda machine: [(name,) for name in case_names()
+    lambda machine: [(name,) for name in guest_tests.case_names(ARCH)
                      if (machine, name) != ("el1-16", "kvm_guest")]))
 def test_case(machine, case):
     assert re.findall(rf"^\w+ {case}\b.*", run_all_cases(machine).output, re.M) == [f"PASS {case}"]
