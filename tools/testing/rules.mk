@@ -8,6 +8,7 @@ setup:
 test:
 	@$(SETUP)/install-packages.sh build reference test
 	@$(SETUP)/install-packages.sh optimisers || echo 'The tests that need those will skip.'
+	@$(SETUP)/install-packages.sh browser || echo "brperf: no Chromium, so its tests will skip"
 	@$(SETUP)/reference-perf.sh >/dev/null
 	@$(MAKE) all unit-tests
 	@BRPERF_BUILD=$(abspath $(O)) BRPERF_SANITIZE=$(SANITIZE) $(PYTHON) -m pytest -n $(JOBS) \

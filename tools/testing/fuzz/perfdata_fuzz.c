@@ -22,6 +22,7 @@ static const char *const command_lines[] = {
 	"report --no-itrace --branch-history" NO_FILES,
 	"report --no-itrace --no-branch-stack --stitch-lbr" NO_FILES,
 	"report --no-itrace -D" NO_FILES,
+	"report --html -" NO_FILES,
 };
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);

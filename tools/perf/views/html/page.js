@@ -53,6 +53,8 @@ const functionName = place => text((functionOf(place) ?? place).name);
 function placeName(place) {
   if (place.address)
     return `${functionOf(place) ? text(functionOf(place).dso) : ''}[0x${place.address}]`;
+  if (place.offset === undefined && functionName(place) === '[unknown]' && functionOf(place))
+    return `${text(functionOf(place).dso)} (no symbol)`;
   return functionName(place) + (place.offset ? `+0x${place.offset.toString(16)}` : '');
 }
 
@@ -194,7 +196,7 @@ function mix(title, parts, whole) {
 
 function summaryView() {
   const byCount = parts => [...parts].sort((a, b) => b[1] - a[1]);
-  const top = data.functions.slice(0, 10).map((item, index) => [placeLink({function: index}), item.samples]);
+  const top = data.functions.slice(0, 10).filter(item => item.samples).map((item, index) => [placeLink({function: index}), item.samples]);
   const source = {software: 'No prediction or cycles', none: 'No branch stacks were recorded',
                   hardware: [data.cpu, data.arch].filter(Boolean).join(', ')};
   return [
@@ -217,9 +219,9 @@ function summaryView() {
   ];
 }
 
-// A function's graph: blocks in address order; forward jumps pass on the right, loops on the left.
+// A function's graph: blocks in address order; forward jumps pass on the right, backward ones on the left.
 
-const BLOCK_WIDTH = 330, ROW = 16, GAP = 26, LANE = 10, PADDING = 6, COLUMNS = 43;
+const BLOCK_WIDTH = 350, ROW = 16, GAP = 26, LANE = 10, PADDING = 6, COLUMNS = 46;
 
 function graphEdges(item, index) {
   const blockAt = new Map(item.blocks.map((block, i) => [block.offset, i]));
@@ -249,9 +251,9 @@ function siteLabel(site, index) {
   const [kind, target] = [text(site.class).toLowerCase() || 'branch', site.targets[0]];
   const within = target.function === index && !kind.includes('call');
   const name = within ? `+0x${target.offset.toString(16)}` : placeName(target);
-  const figures = (site.reached ? ` ${Math.round(100 * takenShare(site))}% taken` : '') +
-                  (site.missed ? ` ${Math.round(100 * missRate(site))}% missed` : '');
-  const where = kind === 'ret' ? '' : site.fanOut > 1 ? ` ${site.fanOut} targets` : ` ${name}`;
+  const figures = (site.reached ? `, ${Math.round(100 * takenShare(site))}% taken` : '') +
+                  (missRate(site) >= 0.005 ? `, ${Math.round(100 * missRate(site))}% missed` : '');
+  const where = kind === 'ret' ? '' : ` \u2192 ${site.fanOut > 1 ? `${site.fanOut} targets` : name}`;
   return clip(kind + where, COLUMNS - figures.length) + figures;
 }
 
@@ -363,7 +365,7 @@ function functionView(index, offset) {
     el('p', {class: 'hint'}, `${text(item.dso)} \u00b7 ${percent(item.samples / data.samples)} of samples \u00b7 ` +
        `${number(item.count)} taken branches` + (item.judged ? ` \u00b7 ${percent(missRate(item))} mispredicted` : '') +
        (item.blocks.length < item.allBlocks ? ` \u00b7 the ${item.blocks.length} hottest of ${item.allBlocks} blocks` : '')),
-    el('p', {class: 'hint legend'}, el('span', {}, 'Thicker edges ran more often; loops are on the left.'),
+    el('p', {class: 'hint legend'}, el('span', {}, 'Thicker edges ran more often; backward jumps are on the left.'),
        hasPrediction && [el('span', {}, 'Mispredicted:'), key('', 'under 2%'), key('poor', '2 to 10%'), key('bad', 'over 10%')]),
     el('div', {class: 'detail'}, el('section', {class: 'card', 'aria-label': 'Control-flow graph'}, graph.node),
        el('section', {class: 'card', 'aria-label': 'Source'}, sources.nodes)),
@@ -387,9 +389,9 @@ function historyTree() {
 function historyView() {
   const root = historyTree();
   const chart = el('div', {class: 'icicle'}), status = el('div', {class: 'status', role: 'status'});
-  const label = node => !node.parent ? 'All stacks' : !node.depth ? functionName(node) :
+  const label = node => !node.parent ? 'All stacks' : !node.depth ? placeName(node) :
     node.srcline === undefined ? placeName(node) : `${text(node.srcline)} ${functionName(node)}`;
-  const hue = node => [...functionName(node)].reduce((sum, c) => (sum * 31 + c.charCodeAt(0)) % 359, 7);
+  const hue = node => [...placeName({...node, offset: undefined, address: undefined})].reduce((sum, c) => (sum * 31 + c.charCodeAt(0)) % 359, 7);
   const describe = node => status.replaceChildren(el('b', {}, percent(node.stacks / root.stacks)), ' ',
     ...node.parent ? [placeLink(node), ` ${text(node.class)} ${text(node.srcline)}`] : ['of the stacks']);
 
@@ -414,6 +416,8 @@ function historyView() {
         descend(child, row + 1, left);
         left += width;
       }
+      if (!node.parent && left < 1 - NARROWEST_TILE)
+        tiles.push(el('span', {class: 'faint', style: `top:${row * TILE}px;left:${100 * left}%`}, 'rarer functions'));
     };
     for (let node = top; node; node = node.parent)
       above.unshift(node);
@@ -421,7 +425,10 @@ function historyView() {
     descend(top, above.length, 0);
     chart.replaceChildren(...tiles);
     chart.style.height = `${rows * TILE}px`;
-    chart.onkeydown = event => event.key === 'Escape' && zoom(top.parent ?? root, true);
+    chart.onkeydown = event => {
+      if (event.key === 'Escape')
+        zoom(top.parent ?? root, true);
+    };
     describe(top);
     if (focus)
       top.tile.focus();
