@@ -57,7 +57,7 @@ static int open_software(struct session *session, struct error *error)
 
 	return err   ?:
 		       soft_source_open(plan->target, &event->attr, event->ids.items[0],
-					&session->software, error);
+					plan->warnings, &session->software, error);
 }
 
 static int open_sources(struct session *session, struct error *error)

@@ -69,7 +69,7 @@ def prepare(name: str, folder: Path, size: int = 1) -> Program:
         return Program(_installed("gzip"), ["-c", _text(folder, 30000 * size)])
     if name == "strings":
         return Program(_installed("sed"), ["-E", r"s/([a-z]+)t ([a-m]+)/\2 \U\1/g",
-                                           _text(folder, 10000 * size)])
+                                           _text(folder, 40000 * size)])
     binary = folder / "floats"
     subprocess.run(["gcc", "-O3", "-o", binary, HERE / "floats.c", "-lm"], check=True)
     return Program(binary, [str(300000 * size)])

@@ -7,16 +7,15 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
+#include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/random.h>
@@ -376,20 +375,45 @@ static void serves(char **arguments)
 	puts("done");
 }
 
-/* Runs a command as a container would that denies one system call. */
-static void denies(char **arguments)
-{
-	struct sock_filter filter[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, strtol(arguments[0], NULL, 10), 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog program = { sizeof(filter) / sizeof(*filter), filter };
+/* Serves its own page faults, and waits for the tracer before it serves one of the tracer's. */
+static int fault_fd;
+static volatile bool tracer_has_faulted;
 
-	REQUIRE(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	REQUIRE(!prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program));
-	REQUIRE(!execv(arguments[1], arguments + 1));
+static void *serve_faults(void *unused)
+{
+	struct uffd_msg fault;
+
+	while (read(fault_fd, &fault, sizeof(fault)) > 0) {
+		struct uffdio_zeropage zeros = { .range = { fault.arg.pagefault.address, 4096 } };
+
+		if ((pid_t)fault.arg.pagefault.feat.ptid != getpid()) {
+			raise(SIGWINCH);
+			tracer_has_faulted = true;
+		}
+		ioctl(fault_fd, UFFDIO_ZEROPAGE, &zeros);
+	}
+	return NULL;
+}
+
+static void pages_itself(char **arguments)
+{
+	volatile char *page = mmap(NULL, 4096, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	struct uffdio_api api = { .api = UFFD_API, .features = UFFD_FEATURE_THREAD_ID };
+	struct uffdio_register range = { { (size_t)page, 4096 }, UFFDIO_REGISTER_MODE_MISSING };
+
+	fault_fd = (int)syscall(SYS_userfaultfd, 0);
+	if (fault_fd < 0)
+		exit(77);
+	REQUIRE(!ioctl(fault_fd, UFFDIO_API, &api) && !ioctl(fault_fd, UFFDIO_REGISTER, &range));
+	start_thread(serve_faults, NULL);
+	while (!tracer_has_faulted) {
+		madvise((void *)page, 4096, MADV_DONTNEED);
+		/* Slow, but a short way to run ahead. */
+		for (int i = 0; i < 20; i++)
+			__asm__ volatile(".rept 200; pause; .endr");
+		(void)*page;
+	}
+	puts("done");
 }
 
 int main(int argc, char **argv)
@@ -403,7 +427,7 @@ int main(int argc, char **argv)
 		SUBJECT(catches_signals), SUBJECT(transfers), SUBJECT(writes_once),
 		SUBJECT(controls_jobs), SUBJECT(threads), SUBJECT(forks), SUBJECT(execs_from_thread),
 		SUBJECT(loads_libraries), SUBJECT(generates_code), SUBJECT(burns), SUBJECT(serves),
-		SUBJECT(denies),
+		SUBJECT(pages_itself),
 	};
 
 	for (size_t i = 0; argc > 1 && i < sizeof(subjects) / sizeof(*subjects); i++) {

@@ -146,12 +146,9 @@ static u64 timeout_of(const struct syscall_state *state, pid_t pid, pid_t tid, s
 	}
 }
 
-bool call_is_long_wait(pid_t tid, u64 least)
+bool read_sleeping_call(pid_t tid, struct syscall_state *state)
 {
 	char path[64], text[160] = "", *at;
-	struct syscall_state state;
-	s64 result;
-	u64 timeout;
 	int fd;
 
 	/* "NUMBER ARGUMENT...", or "running" */
@@ -161,12 +158,18 @@ bool call_is_long_wait(pid_t tid, u64 least)
 		return false;
 	read_some(fd, text, sizeof(text) - 1);
 	close(fd);
-	state.number = strtol(text, &at, 10);
-	if (at == text)
-		return false;
-	for (size_t i = 0; i < ARRAY_SIZE(state.args); i++)
-		state.args[i] = strtoull(at, &at, 16);
-	timeout = wait_timeout(&state, tid, &result);
+	*state = (struct syscall_state){ .number = strtol(text, &at, 10) };
+	for (size_t i = 0; i < ARRAY_SIZE(state->args); i++)
+		state->args[i] = strtoull(at, &at, 16);
+	return at != text;
+}
+
+bool call_is_long_wait(pid_t tid, u64 least)
+{
+	struct syscall_state state;
+	s64 result;
+	u64 timeout = read_sleeping_call(tid, &state) ? wait_timeout(&state, tid, &result) : NO_WAIT;
+
 	return timeout != NO_WAIT && timeout >= least;
 }
 

@@ -37,6 +37,8 @@ void call_mend(struct mended_call *call, pid_t pid, pid_t tid, struct user_regs_
 /* At a stop on entering or leaving a system call. Returns whether it has asked for another. */
 bool call_follow(struct mended_call *call, pid_t pid, pid_t tid);
 
+/* For a thread that need not be stopped. False if it runs. */
+bool read_sleeping_call(pid_t tid, struct syscall_state *state);
 /* Whether the thread sleeps in a call that a signal ends with EINTR, for @least more or for ever. */
 bool call_is_long_wait(pid_t tid, u64 least);
 

@@ -6,7 +6,9 @@
 
 #ifdef ISA_SUPPORTED
 #include <poll.h>
+#include <signal.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,14 +19,20 @@
 #include "capture/synthesize.h"
 
 #define RECEIVE_BYTES (256 * KIB)
+#define STUCK_MS_MAX 3000
+/* A warning comes if more than one stack in this many is short, of at least so many. */
+#define SHORT_ONE_IN 4
+#define STACKS_TO_JUDGE 100
 
 struct soft_source {
 	struct source source;
 	const struct target *target;
+	const struct warnings *warnings;
 	struct emitter emitter;
 	pid_t tracer;
 	int fd;
 	bool ended; /* the farewell has come, or never will */
+	u64 stuck_ms; /* how long the tracer has been seen waiting for a page */
 	struct tracer_report report;
 	struct outbuf received;
 };
@@ -41,7 +49,7 @@ static int tracer_vanished(struct soft_source *soft, struct error *error)
 	soft->ended = true;
 	waitpid(soft->tracer, &status, 0);
 	soft->tracer = 0;
-	return error_set(error, EPIPE, "the software source's tracer died (%s); the program runs on",
+	return error_set(error, ECHILD, "the software source's tracer died (%s)",
 			 WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
 }
 
@@ -103,6 +111,28 @@ static int soft_start(struct source *source, struct sink *sink, struct error *er
 	return synthesize_target(&soft->emitter, soft->target, error);
 }
 
+/*
+ * A page can come from a thread or process that waits for the tracer in turn, through userfaultfd
+ * or FUSE. Only a fatal signal ends such a read, and with the tracer gone the program runs on.
+ */
+static int watch_tracer(struct soft_source *soft, int silent_ms, struct error *error)
+{
+	struct syscall_state call;
+
+	if (soft->ended || !read_sleeping_call(soft->tracer, &call) ||
+	    call.number != SYS_process_vm_readv) {
+		soft->stuck_ms = 0;
+		return 0;
+	}
+	soft->stuck_ms += silent_ms;
+	if (soft->stuck_ms < STUCK_MS_MAX)
+		return 0;
+	kill(soft->tracer, SIGKILL);
+	tracer_vanished(soft, error);
+	return error_set(error, EDEADLK,
+			 "the software source waited too long for a page of the program, which may serve its own through userfaultfd or FUSE");
+}
+
 static int soft_poll(struct source *source, int timeout_ms, struct error *error)
 {
 	struct soft_source *soft = soft_of(source);
@@ -112,27 +142,64 @@ static int soft_poll(struct source *source, int timeout_ms, struct error *error)
 	for (;;) {
 		struct pollfd channel = { .fd = soft->ended ? -1 : soft->fd, .events = POLLIN };
 		u64 now = clock_now();
-		int err;
+		int err, wait_ms;
 
 		if (workload ? workload_reap(workload, false) : soft->ended)
 			return SOURCE_ENDED;
-		if (now >= until ||
-		    poll(&channel, 1, (int)((until - now) / MILLISECOND) + 1) <= 0)
+		if (now >= until)
 			return 0;
+		wait_ms = (int)((until - now) / MILLISECOND) + 1;
+		if (poll(&channel, 1, wait_ms) <= 0)
+			return watch_tracer(soft, wait_ms, error);
+		soft->stuck_ms = 0;
 		err = receive(soft, error);
 		if (err)
 			return err;
 	}
 }
 
-static int soft_stop(struct source *source, struct error *error)
+static int drain(struct soft_source *soft, struct error *error)
 {
-	struct soft_source *soft = soft_of(source);
 	int err = 0;
 
 	shutdown(soft->fd, SHUT_WR);
 	while (!err && !soft->ended)
 		err = receive(soft, error);
+	return err;
+}
+
+static void warn_of_short_stacks(const struct warnings *warnings, const struct stack_counts *counts)
+{
+	static const char *const causes[RUN_END_COUNT] = {
+		[RUN_SPENT] = "the branches that the filter wants are too far apart",
+		[RUN_SYSCALL] = "they end at a system call",
+		[RUN_UNKNOWN] = "they end where a branch depends on the clock or on AVX-512 code",
+		[RUN_FAULT] = "they end at a fault, or at memory that cannot be read",
+		[RUN_UNSUPPORTED] = "they end at an instruction that the software source lacks",
+	};
+	size_t most = RUN_SPENT;
+	u64 cut_short = 0;
+
+	for (size_t end = RUN_SPENT; end < RUN_END_COUNT; end++) {
+		cut_short += counts->cut_short[end];
+		if (counts->cut_short[end] > counts->cut_short[most])
+			most = end;
+	}
+	if (counts->stacks >= STACKS_TO_JUDGE && cut_short > counts->stacks / SHORT_ONE_IN)
+		warning(warnings, "%" PRIu64 "%% of the branch stacks are not full, mostly because %s",
+			100 * cut_short / counts->stacks, causes[most]);
+}
+
+static int soft_stop(struct source *source, struct error *error)
+{
+	struct soft_source *soft = soft_of(source);
+	int err = drain(soft, error);
+
+	if (soft->report.foreign_programs)
+		warning(soft->warnings,
+			"the software source samples only 64-bit code: it left out %" PRIu64 " 32-bit programs, and what they started",
+			soft->report.foreign_programs);
+	warn_of_short_stacks(soft->warnings, &soft->report.counts);
 	return err;
 }
 
@@ -149,7 +216,7 @@ static void soft_destroy(struct source *source)
 
 	/* The farewell tells whether the tracer is worth waiting for. */
 	soft->emitter.sink = &nowhere;
-	soft_stop(source, &unused);
+	drain(soft, &unused);
 	close(soft->fd);
 	if (soft->tracer && !soft->report.lingers)
 		waitpid(soft->tracer, NULL, 0);
@@ -158,7 +225,7 @@ static void soft_destroy(struct source *source)
 }
 
 int soft_source_open(const struct target *target, const struct perf_event_attr *attr, u64 id,
-		     struct source **opened, struct error *error)
+		     const struct warnings *warnings, struct source **opened, struct error *error)
 {
 	int fds[2], err = sampler_check_filter(attr, error);
 	struct soft_source *soft;
@@ -178,6 +245,7 @@ int soft_source_open(const struct target *target, const struct perf_event_attr *
 	*soft = (struct soft_source){
 		.source = { soft_start, soft_poll, soft_stop, soft_destroy },
 		.target = target,
+		.warnings = warnings,
 		.emitter = { .attr = attr, .id = id },
 		.tracer = max(tracer, 0),
 		.fd = fds[0],
@@ -202,7 +270,7 @@ int soft_source_probe(struct error *error)
 
 	if (err)
 		return err;
-	err = soft_source_open(&target, &attr, 0, &source, error);
+	err = soft_source_open(&target, &attr, 0, NULL, &source, error);
 	if (!err)
 		source->destroy(source);
 	workload_deinit(&workload);
@@ -210,7 +278,7 @@ int soft_source_probe(struct error *error)
 }
 #else
 int soft_source_open(const struct target *target, const struct perf_event_attr *attr, u64 id,
-		     struct source **opened, struct error *error)
+		     const struct warnings *warnings, struct source **opened, struct error *error)
 {
 	return soft_source_probe(error);
 }

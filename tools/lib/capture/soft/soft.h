@@ -7,7 +7,7 @@
 
 /* @attr is as perfdata/software_source.h has it, with a period in nanoseconds of CPU time. */
 int soft_source_open(const struct target *target, const struct perf_event_attr *attr, u64 id,
-		     struct source **opened, struct error *error);
+		     const struct warnings *warnings, struct source **opened, struct error *error);
 
 /* Fails, with the reason, if the source cannot work on this machine. */
 int soft_source_probe(struct error *error);
