@@ -261,8 +261,10 @@ static __cold void learn_rule(struct unwinder *unwinder)
 	unwinder->bias = RULE_BIAS;
 	status = unw_init_remote(&cursor, unwinder->space, unwinder);
 	status = status ?: unw_reg_states_iterate(&cursor, keep_state, unwinder);
-	if (rule->state)
-		rule->kind = unw_is_signal_frame(&cursor) > 0 ? RULE_SIGNAL : RULE_KNOWN;
+	if (unw_is_signal_frame(&cursor) > 0)
+		rule->kind = RULE_SIGNAL;
+	else if (rule->state)
+		rule->kind = RULE_KNOWN;
 	else if (status == -UNW_ENOINFO)
 		rule->kind = RULE_GUESS;
 	unwinder->is_learning = false;
@@ -291,8 +293,20 @@ static enum rule_kind find_rule(struct unwinder *unwinder, u64 address)
 	return unwinder->rule->kind;
 }
 
+/* On arm64, signal handlers return to code without tables, known only by its first instruction. */
+static enum rule_kind find_caller_rule(struct unwinder *unwinder, u64 *address)
+{
+	enum rule_kind kind = find_rule(unwinder, *address);
+
+	if (kind == RULE_KNOWN || kind == RULE_SIGNAL)
+		return kind;
+	*address += find_rule(unwinder, *address + 1) == RULE_SIGNAL;
+	return find_rule(unwinder, *address);
+}
+
 static void add_callers(struct unwinder *unwinder, size_t most)
 {
+	bool is_call = false;
 	unw_cursor_t cursor;
 
 	unwinder->rule = NULL;
@@ -300,7 +314,9 @@ static void add_callers(struct unwinder *unwinder, size_t most)
 	    unw_init_remote(&cursor, unwinder->space, unwinder))
 		return;
 	while (unwinder->chain.count < most) {
-		enum rule_kind kind = find_rule(unwinder, vec_last(&unwinder->chain));
+		u64 *last = &vec_last(&unwinder->chain);
+		enum rule_kind kind =
+			is_call ? find_caller_rule(unwinder, last) : find_rule(unwinder, *last);
 		unw_word_t ip;
 		int status = 0;
 
@@ -311,7 +327,8 @@ static void add_callers(struct unwinder *unwinder, size_t most)
 		if (status <= 0 || unw_get_reg(&cursor, UNW_REG_IP, &ip))
 			break;
 		/* A signal returns to the interrupted instruction itself. */
-		vec_push(&unwinder->chain, kind == RULE_SIGNAL ? ip : ip - 1);
+		is_call = kind != RULE_SIGNAL;
+		vec_push(&unwinder->chain, ip - is_call);
 	}
 }
 

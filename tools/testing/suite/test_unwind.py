@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -136,6 +137,39 @@ def test_rules_serve_every_process_and_tell_a_leaf_from_a_return_address(frames,
     assert chains(write_stacks(tmp_path / "perf.data", records), env={"BRPERF_THREADS": 1}) == 2 * [
         ["big_frame", "root"], ["leaf", "leaf", "root"], ["by_expression", "root"],
         ["no_tables", "root"]]
+
+
+def record_leaves(path, binary):
+    bias = BIAS if binary.position_independent else 0
+    return write_stacks(path, [*binary.mappings(PID, bias),
+                               *(stack_sample(bias + address, [])
+                                 for start, end in binary.functions.values()
+                                 for address in range(start, end, 3))])
+
+
+INLINES = ("-F", "ip,sym,symoff,srcline", "--max-stack", "1")
+
+
+@x86_only
+@pytest.mark.parametrize("name", ["c-pie-bfd", "c-nopie-lld", "c-pie-lld-clang",
+                                  "cxx-pie-lld-clang"])
+def test_inline_frames_all_through_the_code(name, tmp_path):
+    recording = record_leaves(tmp_path / "perf.data", fixture(name, "-gdwarf-4").executable)
+    text = assert_script_as_reference(recording, *INLINES)
+    assert text.count("(inlined)") > 20
+    recording = record_leaves(tmp_path / "perf.data", fixture(name, "-gdwarf-5").executable)
+    assert_same_text(perf("script", "-i", recording, *INLINES).stdout, text)
+
+
+@x86_only
+def test_inline_frames_survive_dwz(tmp_path):
+    for name in "app", "twin":
+        shutil.copy(fixture("cxx-pie-bfd").path, tmp_path / name)
+    recording = record_leaves(tmp_path / "perf.data", Binary(tmp_path / "app"))
+    before = perf("script", "-i", recording, *INLINES).stdout
+    subprocess.run(["dwz", "-m", "shared.dwz", "app", "twin"], cwd=tmp_path, check=True)
+    assert_same_text(perf("script", "-i", recording, *INLINES).stdout, before)
+    assert before.count("(inlined)") > 20
 
 
 @x86_only
