@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 __attribute__((weak)) void out_of_memory(void)
 {
@@ -34,9 +36,17 @@ void *xcalloc_aligned(size_t count, size_t size)
 	return memset(checked(aligned_alloc(CACHE_LINE, total)), 0, total);
 }
 
+/* Large arrays are filled densely, and small pages would cost a fault for every few items. */
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	return checked(reallocarray(old, max(count, 1), max(size, 1)));
+	char *memory = checked(reallocarray(old, max(count, 1), max(size, 1)));
+
+	if (count * size >= HUGE_PAGE) {
+		size_t into_page = (uintptr_t)memory % getpagesize();
+
+		madvise(memory - into_page, into_page + count * size, MADV_HUGEPAGE);
+	}
+	return memory;
 }
 
 void *xmemdup(const void *data, size_t size)

@@ -7,6 +7,8 @@
 
 #include "types.h"
 
+#define HUGE_PAGE (2 * MIB)
+
 /* The program defines what happens; one that does not is aborted. */
 void out_of_memory(void) __noreturn;
 

@@ -6,7 +6,6 @@
 #include "base/alloc.h"
 
 #define FIRST_SIZE (64 * KIB)
-#define HUGE_PAGE (2 * MIB)
 
 void cache_deinit(struct cache *cache)
 {
@@ -37,7 +36,7 @@ void cache_reset(struct cache *cache)
 {
 	if (cache_is_full(cache) && cache->size < cache->most) {
 		cache_deinit(cache);
-		cache->size = cache->size ? max(cache->size * 4, HUGE_PAGE) : FIRST_SIZE;
+		cache->size = cache->size ? max(cache->size * 2, HUGE_PAGE) : FIRST_SIZE;
 		cache->slots = map_zeroed(cache->size);
 	} else {
 		memset(cache->slots, 0, cache->size);

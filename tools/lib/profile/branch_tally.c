@@ -71,7 +71,7 @@ void branch_tally_init(struct branch_tally *branches, u64 columns)
 	table_init(&branches->scopes, sizeof(struct scope), sizeof(struct scope));
 	table_init(&branches->routes, sizeof(struct route), sizeof(struct route));
 	cache_init(&branches->raw_branches, sizeof(struct raw_branch), 8 * MIB);
-	cache_init(&branches->cells, sizeof(struct cell), 32 * MIB);
+	cache_init(&branches->cells, sizeof(struct cell), SIZE_MAX);
 	cache_init(&branches->file_sites, sizeof(struct file_site), 8 * MIB);
 }
 
@@ -103,10 +103,11 @@ static void flush_cells(struct tally *tally)
 	cache_for_each(struct cell, cell, &tally->branches.cells) {
 		const struct route *route;
 
-		if (!cell->key)
+		if (!cell->count)
 			continue;
 		route = tagged(&tally->branches.routes, cell->key);
 		tally_count(tally, cell->entry, cell->count, cell->count, (char)route->level);
+		cell->count = 0;
 	}
 }
 
@@ -116,7 +117,24 @@ void branch_tally_flush(struct tally *tally)
 	flush_cells(tally);
 }
 
-static __cold void make_room(struct tally *tally)
+/* Cells are the only index of the entries, so none may be forgotten. */
+static void grow_cells(struct cache *cells)
+{
+	struct cache old = *cells;
+	bool created;
+
+	cells->slots = NULL;
+	cache_reset(cells);
+	cache_for_each(struct cell, cell, &old) {
+		if (cell->key)
+			*cache_finish(cells, struct cell,
+				      cache_start(cells, struct cell, hash_mix(0, cell->key)),
+				      &cell->key, &created) = *cell;
+	}
+	cache_deinit(&old);
+}
+
+static __attribute__((noinline)) void make_room(struct tally *tally)
 {
 	struct branch_tally *branches = &tally->branches;
 	bool overflowing = branches->pending > MAX_PENDING;
@@ -125,12 +143,12 @@ static __cold void make_room(struct tally *tally)
 		flush_raw_branches(tally);
 		cache_reset(&branches->raw_branches);
 	}
-	if (overflowing || cache_is_full(&branches->cells)) {
+	if (cache_is_full(&branches->cells))
+		grow_cells(&branches->cells);
+	if (overflowing) {
 		flush_cells(tally);
-		cache_reset(&branches->cells);
-	}
-	if (overflowing)
 		branches->pending = 0;
+	}
 }
 
 /* Forgets an address that no key needs, so that a function's branches share their sites. */
@@ -193,14 +211,14 @@ static __attribute__((noinline)) u32 find_route(struct tally *tally, const struc
 	return table_id(routes, &route) + 1;
 }
 
-static __attribute__((noinline)) u32 find_entry(struct tally *tally, const struct visit *visit,
-						u64 cell, size_t position)
+static __attribute__((noinline)) u32 add_entry(struct tally *tally, const struct visit *visit,
+					       u64 cell, size_t position)
 {
 	const struct route *route = tagged(&tally->branches.routes, cell);
 	struct entry_key key = { route->context, route->to, route->from,
 				 cell & tally->branches.key_flags };
 
-	return tally_entry(tally, &key, visit, position, (char)route->level);
+	return tally_new_entry(tally, &key, visit, position, (char)route->level);
 }
 
 static void count_batch(struct tally *tally, const struct visit *visit, u64 scope, size_t first,
@@ -236,7 +254,7 @@ static void count_batch(struct tally *tally, const struct visit *visit, u64 scop
 			continue;
 		cell = cache_finish(cells, struct cell, at[i], &cell_keys[i], &created);
 		if (unlikely(created))
-			cell->entry = find_entry(tally, visit, cell->key, first + i);
+			cell->entry = add_entry(tally, visit, cell->key, first + i);
 		cell->count++;
 	}
 }

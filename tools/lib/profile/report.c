@@ -76,7 +76,7 @@ void report_destroy(struct report *report)
 		return;
 	vec_for_each(histogram, &report->histograms) {
 		vec_free(&histogram->members);
-		vec_free(&histogram->rows);
+		vec_free(&histogram->shown);
 	}
 	vec_free(&report->histograms);
 	for (unsigned int i = 0; i < report->threads; i++) {
@@ -99,6 +99,13 @@ int report_visit(void *context, const struct visit *visit)
 	return 0;
 }
 
+static void flush_tally(void *context, unsigned int worker, size_t index)
+{
+	struct report *report = context;
+
+	branch_tally_flush(&report->tallies[index]);
+}
+
 static void weight_add(struct tree_weight *weight, const struct row_counts *counts)
 {
 	weight->samples += counts->samples;
@@ -108,7 +115,7 @@ static void weight_add(struct tree_weight *weight, const struct row_counts *coun
 static void count_totals(struct report *report, const struct tally *tally)
 {
 	branch_stats_merge(&report->branch_stats, &tally->branch_stats);
-	table_for_each(const struct entry, entry, &tally->entries) {
+	vec_for_each(entry, &tally->entries) {
 		const struct row_context *context = table_at(&tally->contexts, entry->key.context);
 		const struct seat *seat = &report->seats[context->event->index];
 
@@ -119,11 +126,13 @@ static void count_totals(struct report *report, const struct tally *tally)
 	}
 }
 
-static bool has_wanted_symbol(const struct report_options *options, const struct row *row)
+static void filter_by_symbol(const struct rows *rows, const char *part)
 {
-	const struct symbol *symbol = row->at->place.symbol;
+	for (struct row *row = rows->items; row < rows->items + rows->count; row++) {
+		const struct symbol *symbol = row->at->place.symbol;
 
-	return !options->symbol_part || (symbol && strstr(symbol->name, options->symbol_part));
+		row->filtered_out = !symbol || !strstr(symbol->name, part);
+	}
 }
 
 static void set_bases(struct report *report, const struct rows *rows)
@@ -134,10 +143,12 @@ static void set_bases(struct report *report, const struct rows *rows)
 		vec_for_each(member, &histogram->members)
 			member->base = options->relative ? (struct tree_weight){} : member->all;
 	}
+	if (!options->relative)
+		return;
 	for (struct row *row = rows->items; row < rows->items + rows->count; row++) {
 		struct histogram *histogram = histogram_of(report, row);
 
-		if (!options->relative || !has_wanted_symbol(options, row))
+		if (row->filtered_out)
 			continue;
 		for (size_t i = 0; i < histogram->members.count; i++)
 			weight_add(&histogram->members.items[i].base, &row->counts[i]);
@@ -157,21 +168,27 @@ static void apply_limit(struct report *report, const struct rows *rows)
 /* Each histogram's rows lie together. */
 static void sort_rows(struct report *report, struct rows *rows)
 {
+	bool some_hidden = report->options->symbol_part || report->options->min_percent;
+
 	for (size_t start = 0, end = 0; start < rows->count; start = end) {
 		const struct row *first = &rows->items[start];
 		struct histogram *histogram = histogram_of(report, first);
-		u32 *sorted;
+		struct sorted_rows sorted;
 
 		while (end < rows->count && histogram_of(report, &rows->items[end]) == histogram)
 			end++;
-		row_order_choose(&rows->order, STAGE_SHOW, histogram->members.count);
-		sorted = row_order_sort(&rows->order, first, end - start);
-		vec_reserve(&histogram->rows, end - start);
+		row_order_sort(&rows->order, STAGE_SHOW, histogram->members.count, first,
+			       end - start, &sorted);
+		histogram->rows = first;
+		histogram->nr_rows = end - start;
+		vec_reserve(&histogram->shown, end - start);
 		for (size_t i = 0; i < end - start; i++) {
-			if (has_wanted_symbol(report->options, &first[sorted[i]]))
-				vec_push(&histogram->rows, &first[sorted[i]]);
+			const struct row *row = &first[sorted.indexes[i]];
+
+			if (!some_hidden || !(row->filtered_out || row->under_limit))
+				vec_push(&histogram->shown, row);
 		}
-		free(sorted);
+		sorted_rows_deinit(&sorted);
 	}
 }
 
@@ -180,14 +197,17 @@ void report_finish(struct report *report)
 	struct rows rows;
 
 	seat_events(report);
-	for (unsigned int i = 0; i < report->threads; i++) {
-		branch_tally_flush(&report->tallies[i]);
+	if (report->options->branches)
+		pool_for(report->threads, report->threads, 1, flush_tally, report);
+	for (unsigned int i = 0; i < report->threads; i++)
 		count_totals(report, &report->tallies[i]);
-	}
 
 	rows_init(&rows, report);
+	if (report->options->symbol_part)
+		filter_by_symbol(&rows, report->options->symbol_part);
 	set_bases(report, &rows);
-	apply_limit(report, &rows);
+	if (report->options->min_percent)
+		apply_limit(report, &rows);
 	if (report->options->tree.style != TREE_NONE)
 		rows_grow_trees(&rows);
 	sort_rows(report, &rows);

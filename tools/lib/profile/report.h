@@ -61,6 +61,7 @@ struct row {
 	const struct call_tree *tree; /* of the first member; NULL if nothing of it is shown */
 	u32 depth; /* of its longest chain */
 	char level; /* the letter in "[k]" and "[.]" */
+	bool filtered_out; /* by its symbol */
 	bool under_limit;
 };
 
@@ -73,7 +74,9 @@ struct member {
 /* The rows of one event, or of one group of events. */
 struct histogram {
 	VEC(struct member) members;
-	VEC(const struct row *) rows; /* sorted */
+	const struct row *rows; /* by their keys */
+	size_t nr_rows;
+	VEC(const struct row *) shown; /* in order, without those filtered out or under the limit */
 	bool forced; /* a group that was not recorded as one */
 };
 

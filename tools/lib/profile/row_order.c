@@ -24,6 +24,7 @@ struct term {
 	enum subject subject;
 	const u32 *ranks;
 	unsigned int member;
+	u64 most; /* no value is greater */
 };
 
 static int compare_text(const char *a, const char *b)
@@ -269,6 +270,7 @@ void row_order_deinit(struct row_order *order)
 	vec_free(&order->rankings);
 	vec_free(&order->terms);
 	vec_free(&order->used_sites);
+	vec_free(&order->histograms);
 }
 
 bool row_order_merges(const struct columns *columns)
@@ -286,30 +288,71 @@ static void choose_measure(struct row_order *order, enum column column, size_t n
 
 	if (first >= nr_members || column == COLUMN_CHILDREN)
 		first = 0;
-	vec_push(&order->terms, (struct term){ .column = column, .member = first });
+	vec_push(&order->terms,
+		 (struct term){ .column = column, .member = first, .most = UINT64_MAX });
 	for (unsigned int i = 1; i < nr_members && column != COLUMN_CHILDREN; i++)
-		vec_push(&order->terms, (struct term){ .column = column, .member = i });
+		vec_push(&order->terms,
+			 (struct term){ .column = column, .member = i, .most = UINT64_MAX });
 }
 
-void row_order_choose(struct row_order *order, enum stage stage, size_t nr_members)
+/* Whether rows that tie in the columns before @from are already in the order of the rest. */
+static bool rest_is_settled(const struct columns *columns, unsigned int from)
+{
+	bool after_measure = false;
+
+	for (unsigned int i = 0; i < columns->order.count; i++) {
+		enum column column = columns->order.items[i];
+
+		if (!column_is_key(column))
+			after_measure = i >= from;
+		else if (i < from || after_measure || keys[column].how[STAGE_SHOW])
+			return false;
+	}
+	return !columns->elided && column_is_key(columns->order.items[from]);
+}
+
+static u64 greatest(const u32 *values, size_t count)
+{
+	u32 most = 0;
+
+	for (size_t i = 0; i < count; i++)
+		most = max(most, values[i]);
+	return most;
+}
+
+static void choose_ranks(struct row_order *order, enum column column, enum subject subject,
+			 const u32 *ranks)
+{
+	u64 most = greatest(ranks, subject == OF_CONTEXT ? order->nr_contexts : order->nr_sites);
+
+	if (most)
+		vec_push(&order->terms, (struct term){ column, subject, ranks, .most = most });
+}
+
+static void choose_terms(struct row_order *order, enum stage stage, size_t nr_members)
 {
 	const struct columns *columns = &order->options->columns;
 
 	order->terms.count = 0;
+	if (stage != STAGE_SHOW)
+		choose_ranks(order, NR_COLUMNS, OF_CONTEXT, order->histograms.items);
 	for (unsigned int i = 0; i < columns->order.count; i++) {
 		enum column column = columns->order.items[i];
-		struct term term = { .column = column, .subject = keys[column].subject };
+		enum subject subject = keys[column].subject;
 
+		if (stage == STAGE_SHOW && rest_is_settled(columns, i))
+			break;
 		if (stage == STAGE_SHOW ? columns->elided & BIT(column) : !column_is_key(column))
 			continue;
-		if (term.subject == OF_MEASURE) {
+		if (subject == OF_MEASURE)
 			choose_measure(order, column, nr_members);
-			continue;
-		}
-		if (term.subject != OF_FLAGS)
-			term.ranks = ranks_by(order, term.subject,
-					      comparison_of(order->options, column, stage));
-		vec_push(&order->terms, term);
+		else if (subject == OF_FLAGS)
+			vec_push(&order->terms,
+				 (struct term){ column, subject, .most = PERF_BRANCH_MAX(CYCLES) });
+		else
+			choose_ranks(order, column, subject,
+				     ranks_by(order, subject,
+					      comparison_of(order->options, column, stage)));
 	}
 }
 
@@ -324,19 +367,10 @@ static __always_inline u64 term_value(const struct row_order *order, const struc
 	case OF_SOURCE:
 		return term->ranks[row->from - order->sites];
 	case OF_FLAGS:
-		return ~row_flag(row, term->column);
+		return term->most - row_flag(row, term->column);
 	default:
-		return ~row_measure(&row->counts[term->member], term->column);
+		return term->most - row_measure(&row->counts[term->member], term->column);
 	}
-}
-
-bool row_order_equal(const struct row_order *order, const struct row *a, const struct row *b)
-{
-	vec_for_each(term, &order->terms) {
-		if (term_value(order, term, a) != term_value(order, term, b))
-			return false;
-	}
-	return true;
 }
 
 struct tree_rows {
@@ -371,21 +405,54 @@ static bool depth_matters(const struct row_order *order)
 	return false;
 }
 
-u32 *row_order_sort(struct row_order *order, const struct row *rows, size_t count)
+static unsigned int term_bits(const struct term *term)
 {
-	u32 *sorted = order_create(count);
-	u64 *values;
+	return 64 - __builtin_clzll(term->most);
+}
 
+/* Packs as many of the terms before @end as fit in one word, and returns the first. */
+static size_t pack_terms(const struct row_order *order, size_t end, const struct row *rows,
+			 size_t count, u64 *words)
+{
+	const struct term *terms = order->terms.items;
+	size_t first = end;
+
+	for (unsigned int bits = 0; first && bits + term_bits(&terms[first - 1]) <= 64;)
+		bits += term_bits(&terms[--first]);
+	for (size_t row = 0; row < count; row++) {
+		u64 word = term_value(order, &terms[first], &rows[row]);
+
+		for (size_t i = first + 1; i < end; i++)
+			word = word << term_bits(&terms[i]) |
+			       term_value(order, &terms[i], &rows[row]);
+		words[row] = word;
+	}
+	return first;
+}
+
+void row_order_sort(struct row_order *order, enum stage stage, size_t nr_members,
+		    const struct row *rows, size_t count, struct sorted_rows *sorted)
+{
+	*sorted = (struct sorted_rows){ .indexes = order_create(count) };
+	choose_terms(order, stage, nr_members);
 	if (depth_matters(order)) {
-		order_by_insertion(sorted, count, precedes, &(struct tree_rows){ order, rows });
-		return sorted;
+		order_by_insertion(sorted->indexes, count, precedes,
+				   &(struct tree_rows){ order, rows });
+		return;
 	}
-	values = xreallocarray(NULL, count, sizeof(*values));
-	for (size_t i = order->terms.count; i--;) {
-		for (size_t row = 0; row < count; row++)
-			values[row] = term_value(order, &order->terms.items[i], &rows[row]);
-		order_by_keys(sorted, values, count);
+	for (size_t end = order->terms.count; end;) {
+		u64 *words = xreallocarray(NULL, count, sizeof(*words));
+
+		end = pack_terms(order, end, rows, count, words);
+		order_by_keys(sorted->indexes, words, count);
+		vec_push(&sorted->words, words);
 	}
-	free(values);
-	return sorted;
+}
+
+void sorted_rows_deinit(struct sorted_rows *sorted)
+{
+	vec_for_each(word, &sorted->words)
+		free(*word);
+	vec_free(&sorted->words);
+	free(sorted->indexes);
 }

@@ -22,6 +22,7 @@ struct row_order {
 	const struct row_context *contexts;
 	size_t nr_sites, nr_contexts;
 	VEC(u32) used_sites; /* those of rows, as opposed to mere frames */
+	VEC(u32) histograms; /* by context */
 
 	/* Private. */
 	VEC(struct ranking) rankings;
@@ -33,10 +34,29 @@ void row_order_deinit(struct row_order *order);
 /* Whether STAGE_MERGE can join rows that STAGE_COUNT keeps apart. */
 bool row_order_merges(const struct columns *columns);
 
-/* Sets what the following calls go by. STAGE_SHOW needs the number of members. */
-void row_order_choose(struct row_order *order, enum stage stage, size_t nr_members);
-/* Returns the indexes of @rows in order, ties as they were, for the caller to free. */
-u32 *row_order_sort(struct row_order *order, const struct row *rows, size_t count);
-bool row_order_equal(const struct row_order *order, const struct row *a, const struct row *b);
+struct sorted_rows {
+	u32 *indexes;
+
+	/* Private: each row's terms, packed. The first word is the least significant. */
+	VEC(u64 *) words;
+};
+
+/*
+ * Orders @rows by histogram, then by the columns, with ties as they were. Each stage takes the
+ * order of the one before. STAGE_SHOW takes one histogram's rows, and needs @nr_members.
+ */
+void row_order_sort(struct row_order *order, enum stage stage, size_t nr_members,
+		    const struct row *rows, size_t count, struct sorted_rows *sorted);
+void sorted_rows_deinit(struct sorted_rows *sorted);
+
+/* Whether the row in place @at is the same as the one before. Not for STAGE_SHOW. */
+static inline bool sorted_rows_tie(const struct sorted_rows *sorted, size_t at)
+{
+	vec_for_each(word, &sorted->words) {
+		if ((*word)[sorted->indexes[at]] != (*word)[sorted->indexes[at - 1]])
+			return false;
+	}
+	return true;
+}
 
 #endif

@@ -5,6 +5,7 @@
 #include "base/pool.h"
 
 #define NO_ROW UINT32_MAX
+#define PREFETCH_ROWS 12UL
 
 /* From one tally's numbers to the report's. */
 struct renumbering {
@@ -41,6 +42,9 @@ static void absorb_tallies(struct rows *rows)
 		.contexts = (const struct row_context *)tallies->contexts.entries,
 		.nr_contexts = tallies->contexts.count,
 	};
+	table_for_each(struct row_context, context, &tallies->contexts)
+		vec_push(&rows->order.histograms,
+			 rows->report->seats[context->event->index].histogram);
 }
 
 static struct site *use_site(struct rows *rows, bool *used, u32 id)
@@ -67,7 +71,7 @@ static void gather_entries(struct rows *rows)
 		u32 *row = xreallocarray(NULL, report->tallies[i].entries.count, sizeof(u32));
 
 		ids->rows = row;
-		table_for_each(struct entry, entry, &report->tallies[i].entries) {
+		vec_for_each(entry, &report->tallies[i].entries) {
 			const struct entry_key *key = &entry->key;
 			const struct row_context *context =
 				&rows->order.contexts[ids->contexts[key->context]];
@@ -185,45 +189,32 @@ static struct row join_rows(struct rows *rows, enum stage stage, const u32 *equa
 	return joined;
 }
 
-static u32 *sort_by_histogram_and_keys(struct rows *rows, enum stage stage)
+/* Rows are met in no order that the hardware could foresee, and lead on to their counts. */
+static void prefetch_rows(const struct rows *rows, const u32 *indexes, size_t at)
 {
-	const struct report *report = rows->report;
-	u32 *sorted;
-	u64 *keys;
-
-	row_order_choose(&rows->order, stage, 0);
-	sorted = row_order_sort(&rows->order, rows->items, rows->count);
-	if (report->histograms.count == 1)
-		return sorted;
-	keys = xreallocarray(NULL, rows->count, sizeof(*keys));
-	for (size_t i = 0; i < rows->count; i++)
-		keys[i] = histogram_of(report, &rows->items[i]) - report->histograms.items;
-	order_by_keys(sorted, keys, rows->count);
-	free(keys);
-	return sorted;
-}
-
-static bool are_one_row(const struct rows *rows, const struct row *a, const struct row *b)
-{
-	return row_order_equal(&rows->order, a, b) &&
-	       histogram_of(rows->report, a) == histogram_of(rows->report, b);
+	if (at + 2 * PREFETCH_ROWS >= rows->count)
+		return;
+	__builtin_prefetch(&rows->items[indexes[at + 2 * PREFETCH_ROWS]].counts);
+	__builtin_prefetch(&rows->items[indexes[at + 2 * PREFETCH_ROWS]]);
+	__builtin_prefetch(rows->items[indexes[at + PREFETCH_ROWS]].counts);
+	__builtin_prefetch(rows->items[indexes[at + PREFETCH_ROWS]].counts + 1);
 }
 
 static void merge_rows(struct rows *rows, enum stage stage)
 {
 	const struct report *report = rows->report;
-	u32 *sorted = sort_by_histogram_and_keys(rows, stage);
 	u32 *moved_to = xreallocarray(NULL, rows->count, sizeof(u32));
 	struct row *merged = xreallocarray(NULL, rows->count, sizeof(*merged));
+	struct sorted_rows sorted;
 	size_t count = 0;
 
+	row_order_sort(&rows->order, stage, 0, rows->items, rows->count, &sorted);
 	for (size_t start = 0, end = 0; start < rows->count; start = end) {
-		const struct row *first = &rows->items[sorted[start]];
-
-		do
-			moved_to[sorted[end++]] = count;
-		while (end < rows->count && are_one_row(rows, first, &rows->items[sorted[end]]));
-		merged[count++] = join_rows(rows, stage, sorted + start, end - start);
+		do {
+			prefetch_rows(rows, sorted.indexes, end);
+			moved_to[sorted.indexes[end++]] = count;
+		} while (end < rows->count && sorted_rows_tie(&sorted, end));
+		merged[count++] = join_rows(rows, stage, sorted.indexes + start, end - start);
 	}
 
 	for (unsigned int i = 0; i < report->threads; i++) {
@@ -234,7 +225,7 @@ static void merge_rows(struct rows *rows, enum stage stage)
 	}
 	free(rows->items);
 	free(moved_to);
-	free(sorted);
+	sorted_rows_deinit(&sorted);
 	rows->items = merged;
 	rows->count = count;
 }
@@ -242,7 +233,7 @@ static void merge_rows(struct rows *rows, enum stage stage)
 static u32 member_of_stack(const struct report *report, const struct tally *tally,
 			   const struct renumbering *ids, const struct stack *stack)
 {
-	const struct entry *entry = table_at(&tally->entries, stack->key.entry);
+	const struct entry *entry = &tally->entries.items[stack->key.entry];
 	const struct row_context *context =
 		table_at(&report->tallies->contexts, ids->contexts[entry->key.context]);
 

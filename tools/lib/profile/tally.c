@@ -12,7 +12,7 @@ void tally_init(struct tally *tally, const struct report *report, struct resolve
 	*tally = (struct tally){ .options = options, .report = report, .resolver = resolver };
 	table_init(&tally->contexts, sizeof(struct row_context), sizeof(struct row_context));
 	sites_init(&tally->sites);
-	table_init(&tally->entries, sizeof(struct entry_key), sizeof(struct entry));
+	table_init(&tally->entry_ids, sizeof(struct entry_key), sizeof(struct entry_key));
 	table_init(&tally->stacks, sizeof(struct stack_key), sizeof(struct stack));
 	branch_tally_init(&tally->branches, options->columns.present);
 	strset_init(&tally->strings);
@@ -23,7 +23,8 @@ void tally_deinit(struct tally *tally)
 {
 	table_deinit(&tally->contexts);
 	table_deinit(&tally->sites);
-	table_deinit(&tally->entries);
+	vec_free(&tally->entries);
+	table_deinit(&tally->entry_ids);
 	table_deinit(&tally->stacks);
 	branch_tally_deinit(&tally->branches);
 	strset_deinit(&tally->strings);
@@ -59,24 +60,29 @@ static u32 add_context(struct tally *tally, const struct visit *visit, bool filt
 	return table_id(&tally->contexts, &context);
 }
 
-u32 tally_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit,
-		size_t position, char level)
+u32 tally_new_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit,
+		    size_t position, char level)
 {
-	bool created;
-	struct entry *entry = table_insert(&tally->entries, key, &created);
+	struct entry *entry = vec_add(&tally->entries);
 
-	if (created) {
-		entry->first =
-			visit->sequence << POSITION_BITS | min(position, BIT(POSITION_BITS) - 1);
-		entry->thread = visit->task->thread;
-		entry->level = level;
-	}
-	return entry - (struct entry *)tally->entries.entries;
+	entry->key = *key;
+	entry->first = visit->sequence << POSITION_BITS | min(position, BIT(POSITION_BITS) - 1);
+	entry->thread = visit->task->thread;
+	entry->level = level;
+	return tally->entries.count - 1;
+}
+
+static u32 find_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit,
+		      size_t position, char level)
+{
+	u32 id = table_id(&tally->entry_ids, key);
+
+	return id < tally->entries.count ? id : tally_new_entry(tally, key, visit, position, level);
 }
 
 void tally_count(struct tally *tally, u32 entry, u64 samples, u64 period, char level)
 {
-	struct row_counts *counts = &((struct entry *)table_at(&tally->entries, entry))->counts;
+	struct row_counts *counts = &tally->entries.items[entry].counts;
 
 	counts->samples += samples;
 	counts->period += period;
@@ -97,7 +103,7 @@ static u32 *add_frame_entries(struct tally *tally, const struct visit *visit, u3
 
 		if (site->binary)
 			level = site_level(site);
-		entries[i] = tally_entry(tally, &key, visit, i + 1, level);
+		entries[i] = find_entry(tally, &key, visit, i + 1, level);
 	}
 	return entries;
 }
@@ -133,7 +139,7 @@ static void count_sample(struct tally *tally, const struct visit *visit, u32 con
 	struct site site = site_of(location, SITE_SAMPLED);
 	struct entry_key key = { .context = context, .at = sites_add(&tally->sites, &site) };
 	char level = sample_level(&visit->sample);
-	u32 entry = tally_entry(tally, &key, visit, 0, level);
+	u32 entry = find_entry(tally, &key, visit, 0, level);
 
 	tally_count(tally, entry, 1, visit->sample.period, level);
 	if (wants_chain)

@@ -36,7 +36,8 @@ struct stack {
 struct tally {
 	struct table contexts; /* struct row_context */
 	struct table sites;
-	struct table entries;
+	VEC(struct entry) entries;
+	struct table entry_ids; /* of samples and frames; branches have their own index */
 	struct table stacks;
 	struct branch_stats branch_stats;
 
@@ -56,9 +57,9 @@ void tally_deinit(struct tally *tally);
 
 void tally_sample(struct tally *tally, const struct visit *visit);
 
-/* Finds or makes an entry. @position is that of the branch or frame in its sample. */
-u32 tally_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit,
-		size_t position, char level);
+/* @position is that of the branch or frame in its sample. */
+u32 tally_new_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit,
+		    size_t position, char level);
 void tally_count(struct tally *tally, u32 entry, u64 samples, u64 period, char level);
 
 static inline char sample_level(const struct sample *sample)

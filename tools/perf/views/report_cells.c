@@ -114,17 +114,32 @@ static size_t cell_width(const struct report *report, const struct report_style 
 	}
 }
 
-int key_width(const struct report *report, const struct report_style *style,
-	      const struct histogram *histogram, enum column column)
+/* Whether the two rows' cells are equally wide, as those of neighbours mostly are. */
+static bool are_alike(const struct row *a, const struct row *b)
 {
-	size_t width = strlen(column_title(&report->options->columns, column));
+	return a->at == b->at && a->from == b->from && a->thread == b->thread &&
+	       a->context == b->context && branch_class(a->flags) == branch_class(b->flags);
+}
 
-	vec_for_each(row, &histogram->rows) {
-		size_t own = cell_width(report, style, *row, column);
+void key_widths(const struct report *report, const struct report_style *style,
+		const struct histogram *histogram, int widths[NR_COLUMNS])
+{
+	const struct columns *columns = &report->options->columns;
+	const struct row *rows = histogram->rows;
 
-		width = max(width, own);
+	for (unsigned int column = 0; column < NR_COLUMNS; column++)
+		widths[column] = strlen(column_title(columns, column));
+	for (const struct row *row = rows; row < rows + histogram->nr_rows; row++) {
+		if (row->filtered_out ||
+		    (row > rows && !row[-1].filtered_out && are_alike(row, row - 1)))
+			continue;
+		for (unsigned int i = 0; i < columns->shown.count; i++) {
+			enum column column = columns->shown.items[i];
+			int own = cell_width(report, style, row, column);
+
+			widths[column] = max(widths[column], own);
+		}
 	}
-	return width;
 }
 
 static void put_cut(struct outbuf *out, const char *text, int width)

@@ -8,9 +8,9 @@
 
 const char *column_title(const struct columns *columns, enum column column);
 
-/* The width that perf gives the key @column. It cuts some cells short, and lets others overrun. */
-int key_width(const struct report *report, const struct report_style *style,
-	      const struct histogram *histogram, enum column column);
+/* The width that perf gives each key. It cuts some cells short, and lets others overrun. */
+void key_widths(const struct report *report, const struct report_style *style,
+		const struct histogram *histogram, int widths[NR_COLUMNS]);
 
 /* Appends @row's cell, cut to @width. Returns whether it is to be padded even at a line's end. */
 bool key_put(struct outbuf *out, const struct report *report, const struct report_style *style,

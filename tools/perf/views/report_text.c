@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/report_text.h"
 
+#include "base/pool.h"
 #include "cli/output.h"
 #include "views/report_cells.h"
 #include "views/tree_text.h"
 
-#define FLUSH_AT (64 * KIB)
+/* Threads format a wave of blocks of rows, which is then written. */
+#define BLOCK_ROWS 256UL
+#define WAVE_BLOCKS 16
 #define TIP "Tip: `perf help report` lists the options"
 
 struct layout_column {
@@ -66,7 +69,9 @@ static void lay_out(struct table_printer *printer)
 {
 	const struct columns *columns = &printer->report->options->columns;
 	const char *widths = printer->style->widths;
+	int natural[NR_COLUMNS];
 
+	key_widths(printer->report, printer->style, printer->histogram, natural);
 	for (unsigned int i = 0; i < columns->shown.count; i++) {
 		enum column column = columns->shown.items[i];
 		struct layout_column layout = { column, next_width(&widths), 0,
@@ -81,8 +86,7 @@ static void lay_out(struct table_printer *printer)
 			layout.member_width = layout.width ?: usual;
 			layout.width = max(layout.member_width, together);
 		} else if (!layout.width) {
-			layout.width = key_width(printer->report, printer->style,
-						 printer->histogram, column);
+			layout.width = natural[column];
 		}
 		printer->columns[printer->nr_columns++] = layout;
 	}
@@ -213,29 +217,65 @@ static void put_cell(struct table_printer *printer, const struct row *row,
 		outbuf_fill(out, ' ', layout->width - (long)(out->length - start));
 }
 
-static int print_rows(struct table_printer *printer, struct error *error)
+static void put_row(struct table_printer *printer, const struct row *row)
 {
 	size_t separator_length = strlen(printer->separator);
 	struct outbuf *out = printer->out;
-	int ret = 0;
 
-	for (size_t index = 0; !ret && index < printer->histogram->rows.count; index++) {
-		const struct row *row = printer->histogram->rows.items[index];
-
-		if (row->under_limit)
-			continue;
-		for (unsigned int i = 0; i < printer->nr_columns; i++) {
-			if (i || !printer->style->separator)
-				outbuf_put(out, printer->separator, separator_length);
-			put_cell(printer, row, &printer->columns[i]);
-		}
-		outbuf_putc(out, '\n');
-		if (row->tree)
-			tree_text_put(out, printer->report, printer->style, printer->histogram,
-				      row);
-		if (out->length > FLUSH_AT)
-			ret = output_emit(NULL, out, error);
+	for (unsigned int i = 0; i < printer->nr_columns; i++) {
+		if (i || !printer->style->separator)
+			outbuf_put(out, printer->separator, separator_length);
+		put_cell(printer, row, &printer->columns[i]);
 	}
+	outbuf_putc(out, '\n');
+	if (row->tree)
+		tree_text_put(out, printer->report, printer->style, printer->histogram, row);
+}
+
+struct wave {
+	const struct table_printer *printer;
+	size_t first_row;
+	struct outbuf texts[WAVE_BLOCKS];
+};
+
+static void put_block(void *context, unsigned int worker, size_t block)
+{
+	struct wave *wave = context;
+	struct table_printer printer = *wave->printer;
+	const struct row *const *rows = printer.histogram->shown.items;
+	size_t first = wave->first_row + block * BLOCK_ROWS;
+	size_t end = min(first + BLOCK_ROWS, printer.histogram->shown.count);
+	struct outbuf text = wave->texts[block];
+
+	for (size_t i = first; i < end; i++)
+		__builtin_prefetch(rows[i]);
+	for (size_t i = first; i < end; i++) {
+		__builtin_prefetch(rows[i]->counts);
+		__builtin_prefetch(rows[i]->at);
+		__builtin_prefetch(rows[i]->from);
+	}
+	printer.out = &text;
+	for (size_t i = first; i < end; i++)
+		put_row(&printer, rows[i]);
+	wave->texts[block] = text;
+	outbuf_deinit(&printer.percent_text);
+}
+
+static int print_rows(const struct table_printer *printer, struct error *error)
+{
+	size_t count = printer->histogram->shown.count;
+	struct wave wave = { .printer = printer };
+	int ret = output_emit(NULL, printer->out, error);
+
+	for (; !ret && wave.first_row < count; wave.first_row += WAVE_BLOCKS * BLOCK_ROWS) {
+		size_t blocks = min((count - wave.first_row - 1) / BLOCK_ROWS + 1, WAVE_BLOCKS);
+
+		pool_for(min(printer->report->threads, blocks), blocks, 1, put_block, &wave);
+		for (size_t i = 0; !ret && i < blocks; i++)
+			ret = output_emit(NULL, &wave.texts[i], error);
+	}
+	for (size_t i = 0; i < WAVE_BLOCKS; i++)
+		outbuf_deinit(&wave.texts[i]);
 	return ret;
 }
 
@@ -259,7 +299,6 @@ static int print_histogram(struct outbuf *out, const struct report *report,
 	}
 	ret = print_rows(&printer, error);
 	outbuf_puts(out, "\n\n");
-	outbuf_deinit(&printer.percent_text);
 	return ret;
 }
 
