@@ -23,6 +23,8 @@ void inspect_print_opening(struct outbuf *out, const struct inspect_options *opt
 		dump_print_notice(out, recording);
 	if (options->header || options->header_only)
 		header_print(out, recording, options->full_info);
+	else if (options->full_info)
+		warning(&stderr_warnings, "-I adds to the header, so give --header with it");
 }
 
 struct census {

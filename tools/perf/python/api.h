@@ -38,6 +38,7 @@ struct python_method {
 	F(PyObject *, PyCapsule_New, void *, const char *, void (*)(PyObject *)) \
 	F(void *, PyCapsule_GetPointer, PyObject *, const char *) \
 	F(PyObject *, PyCFunction_NewEx, const struct python_method *, PyObject *, PyObject *) \
+	F(PyObject *, PyDict_Copy, PyObject *) \
 	F(PyObject *, PyDict_GetItem, PyObject *, PyObject *) \
 	F(PyObject *, PyDict_GetItemString, PyObject *, const char *) \
 	F(PyObject *, PyDict_New, void) \

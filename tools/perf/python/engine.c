@@ -64,6 +64,7 @@ int python_create(struct python **result, const char *spec, char **arguments, st
 	python->path = find_script(prefixed ? colon + 1 : spec);
 	python->arguments = arguments;
 	table_init(&python->texts, sizeof(u64), 2 * sizeof(u64));
+	table_init(&python->branch_forms, sizeof(u64), sizeof(struct branch_forms));
 	err = read_file(python->path, &python->source, error);
 	if (!err && strlen(outbuf_string(&python->source)) != python->source.length)
 		err = error_set(error, EINVAL, "%s is not Python source: it holds a NUL byte",
@@ -86,6 +87,7 @@ void python_destroy(struct python *python)
 	outbuf_deinit(&python->scratch);
 	outbuf_deinit(&python->source);
 	table_deinit(&python->texts);
+	table_deinit(&python->branch_forms);
 	vec_free(&python->frames);
 	free(python->tracepoints);
 	free(python->path);

@@ -13,6 +13,12 @@ struct tracepoint_handler {
 	long nr_parameters;
 };
 
+/* The two dictionaries of a branch with these flags. Copying one is faster than filling one. */
+struct branch_forms {
+	u64 flags; /* without the cycles */
+	PyObject *by_address, *by_symbol;
+};
+
 struct python {
 	char *path, **arguments;
 	struct outbuf source;
@@ -25,6 +31,7 @@ struct python {
 
 	struct tracepoint_handler *tracepoints; /* by the event's index */
 	struct table texts; /* Python's copies of strings that last for the run, by address */
+	struct table branch_forms;
 	frame_vec frames;
 	struct outbuf scratch;
 };

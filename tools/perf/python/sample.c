@@ -87,21 +87,64 @@ static void put_branch_kind(struct python *python, PyObject *dict, u64 flags)
 		   lasting_text(python, branch_priv_name(PERF_BRANCH_GET(PRIV, flags))));
 }
 
-static PyObject *branch_by_address(struct python *python, u64 flags, const struct location *from,
-				   const struct location *to)
+/* Leaves room for what differs between branches, since perf's order of keys is to be kept. */
+#define put_blank(dict, literal) python_put(dict, literal, python_number(0))
+
+static PyObject *form_by_address(struct python *python, u64 flags)
 {
 	PyObject *dict = py.PyDict_New();
 
-	python_put(dict, "from", python_number(from->ip));
-	python_put(dict, "to", python_number(to->ip));
+	put_blank(dict, "from");
+	put_blank(dict, "to");
 	python_put(dict, "mispred", py.PyBool_FromLong(!!PERF_BRANCH_GET(MISPRED, flags)));
 	python_put(dict, "predicted", py.PyBool_FromLong(!!PERF_BRANCH_GET(PREDICTED, flags)));
 	python_put(dict, "in_tx", py.PyBool_FromLong(!!PERF_BRANCH_GET(IN_TX, flags)));
 	python_put(dict, "abort", py.PyBool_FromLong(!!PERF_BRANCH_GET(ABORT, flags)));
+	put_blank(dict, "cycles");
+	put_blank(dict, "from_dsoname");
+	put_blank(dict, "to_dsoname");
+	put_branch_kind(python, dict, flags);
+	return dict;
+}
+
+static PyObject *form_by_symbol(struct python *python, u64 flags)
+{
+	const char *prediction = PERF_BRANCH_GET(PREDICTED, flags) ? "P" : "-";
+	PyObject *dict = py.PyDict_New();
+
+	put_blank(dict, "from");
+	put_blank(dict, "to");
+	python_put(dict, "pred", python_text(PERF_BRANCH_GET(MISPRED, flags) ? "M" : prediction));
+	python_put(dict, "in_tx", python_text(PERF_BRANCH_GET(IN_TX, flags) ? "X" : "-"));
+	python_put(dict, "abort", python_text(PERF_BRANCH_GET(ABORT, flags) ? "A" : "-"));
+	put_branch_kind(python, dict, flags);
+	return dict;
+}
+
+static const struct branch_forms *forms_for(struct python *python, u64 flags)
+{
+	u64 key = flags & ~(PERF_BRANCH_MASK(CYCLES) | PERF_BRANCH_MASK(RESERVED));
+	bool is_new;
+	struct branch_forms *forms = table_insert(&python->branch_forms, &key, &is_new);
+
+	if (is_new) {
+		forms->by_address = form_by_address(python, flags);
+		forms->by_symbol = form_by_symbol(python, flags);
+	}
+	return forms;
+}
+
+static PyObject *branch_by_address(struct python *python, u64 flags, const struct location *from,
+				   const struct location *to)
+{
+	PyObject *form = forms_for(python, flags)->by_address;
+	PyObject *dict = form ? py.PyDict_Copy(form) : NULL;
+
+	python_put(dict, "from", python_number(from->ip));
+	python_put(dict, "to", python_number(to->ip));
 	python_put(dict, "cycles", python_number(PERF_BRANCH_GET(CYCLES, flags)));
 	python_put(dict, "from_dsoname", binary_name(python, from));
 	python_put(dict, "to_dsoname", binary_name(python, to));
-	put_branch_kind(python, dict, flags);
 	return dict;
 }
 
@@ -118,15 +161,11 @@ static PyObject *symbol_and_offset(struct python *python, const struct place *pl
 static PyObject *branch_by_symbol(struct python *python, u64 flags, const struct location *from,
 				  const struct location *to)
 {
-	const char *prediction = PERF_BRANCH_GET(PREDICTED, flags) ? "P" : "-";
-	PyObject *dict = py.PyDict_New();
+	PyObject *form = forms_for(python, flags)->by_symbol;
+	PyObject *dict = form ? py.PyDict_Copy(form) : NULL;
 
 	python_put(dict, "from", symbol_and_offset(python, &from->place));
 	python_put(dict, "to", symbol_and_offset(python, &to->place));
-	python_put(dict, "pred", python_text(PERF_BRANCH_GET(MISPRED, flags) ? "M" : prediction));
-	python_put(dict, "in_tx", python_text(PERF_BRANCH_GET(IN_TX, flags) ? "X" : "-"));
-	python_put(dict, "abort", python_text(PERF_BRANCH_GET(ABORT, flags) ? "A" : "-"));
-	put_branch_kind(python, dict, flags);
 	return dict;
 }
 

@@ -7,9 +7,9 @@ import sys
 from types import ModuleType
 from typing import Any, Dict, List, Tuple
 
-# modules.c sets these.
-sources: Dict[str, str]
-context: object
+# modules.c has put these here.
+sources: Dict[str, str] = globals()["sources"]
+context: object = globals()["context"]
 
 
 class BuiltInModules:
