@@ -2,12 +2,13 @@
 """Timing the builds in interleaved rounds, and the table of their gains."""
 
 import os
-import resource
 import subprocess
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from random import Random
 from statistics import median, quantiles
+from tempfile import TemporaryFile
 
 from .builds import OPTIMISERS, PROFILES
 
@@ -22,20 +23,32 @@ class Contest:
     name: str
     arguments: list[str]
     builds: dict[str, dict[str, str]]
-    # User CPU time in each round, by binary.
+    # CPU time in each round, by binary.
     seconds: dict[str, list[float]] = field(default_factory=dict)
 
     def run_round(self, random: Random) -> None:
+        """All builds at once. They take turns on one CPU every few milliseconds, so whatever else
+        slows the machine slows them alike; run one after another, they vary by tens of percent on
+        a shared host."""
         binaries = sorted({path for row in self.builds.values() for path in row.values()})
         random.shuffle(binaries)
-        outputs = set()
-        for binary in binaries:
-            before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-            outputs.add(subprocess.check_output([binary, *self.arguments],
-                                                stdin=subprocess.DEVNULL))
-            after = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
-            self.seconds.setdefault(binary, []).append(after - before)
-            if len(outputs) > 1:
+        with ExitStack() as files:
+            outputs = [files.enter_context(TemporaryFile()) for _ in binaries]
+            children = [subprocess.Popen([binary, *self.arguments], stdin=subprocess.DEVNULL,
+                                         stdout=output)
+                        for binary, output in zip(binaries, outputs)]
+            for binary, child in zip(binaries, children):
+                _, child.returncode, usage = os.wait4(child.pid, 0)
+                # The kernel measures the sum, and only estimates its parts.
+                self.seconds.setdefault(binary, []).append(usage.ru_utime + usage.ru_stime)
+            texts = []
+            for output in outputs:
+                output.seek(0)
+                texts.append(output.read())
+        for binary, child, text in zip(binaries, children, texts):
+            if child.returncode:
+                raise SystemExit(f"{binary} failed")
+            if text != texts[0]:
                 raise SystemExit(f"{binary} and {binaries[0]} give different output")
 
     def gain(self, optimiser: str, profile: str) -> tuple[float, float]:
@@ -59,6 +72,7 @@ def race(contests: list[Contest], seconds: float) -> None:
     random = Random(1)
     deadline = time.monotonic() + seconds
     rounds = 0
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     while rounds < _FEWEST_ROUNDS or time.monotonic() < deadline:
         for contest in contests:
             contest.run_round(random)
@@ -69,6 +83,6 @@ def race(contests: list[Contest], seconds: float) -> None:
     widths = [max(map(len, column)) for column in zip(*table)]
     for row in table:
         print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
-    print(f"{rounds} rounds; {len(os.sched_getaffinity(0))} CPUs, load {os.getloadavg()[1]:.1f}. "
+    print(f"{rounds} rounds; {os.cpu_count()} CPUs, load {os.getloadavg()[1]:.1f}. "
           f"Share is of instrumentation's gain, where that exceeds its spread; "
           f"the aim is {_AIM_PERCENT}%.")
