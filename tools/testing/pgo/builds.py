@@ -50,7 +50,9 @@ class Builder:
                     **os.environ, "BRPERF_FALLBACK": "0",
                     "PATH": f"{self.reference.parent}:{os.defpath}"})
 
-        inputs: list[Argument] = [repr(commands), repr(beside), *self.subject.training_files]
+        inputs: list[Argument] = [repr(commands), repr(beside)]
+        if any(self.subject.train[-1] in command for command in commands):
+            inputs += self.subject.training_files
         if any(self.perf in command for command in commands):
             inputs.append(self.perf)
         return cache_entry(f"pgo/{self.subject.name}/{output}", inputs, make) / output

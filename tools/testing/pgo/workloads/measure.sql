@@ -8,7 +8,8 @@ CREATE TABLE visit(at INT, host TEXT, page INT, status INT, bytes INT);
 CREATE INDEX visit_by_page ON visit(page);
 
 WITH RECURSIVE k(v) AS (VALUES (0) UNION ALL SELECT v + 1 FROM k LIMIT 8000)
-INSERT INTO page SELECT v, '/docs/' || v % 40 || '/' || v * 37 % 8009 || '.html', v % 40 FROM k;
+INSERT INTO page SELECT v, '/docs/' || (v % 40) || '/' || (v * 37 % 8009) || '.html', v % 40
+FROM k;
 WITH RECURSIVE k(v) AS (VALUES (0) UNION ALL SELECT v + 1 FROM k LIMIT 120000)
 INSERT INTO visit SELECT 1000000 + v * 3, printf('host-%d.%d', v * 13 % 251, v % 7), v * v % 7993,
 	CASE v % 23 WHEN 0 THEN 404 WHEN 1 THEN 500 ELSE 200 END, v * 7717 % 65536 FROM k;

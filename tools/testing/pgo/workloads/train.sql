@@ -9,12 +9,12 @@ CREATE INDEX sale_by_customer ON sale(customer, amount);
 
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 50000)
 INSERT INTO customer
-SELECT i, printf('customer %d', i * 7919 % 50021), 'city ' || i % 311, i % 1000 / 4.0 FROM n;
+SELECT i, printf('customer %d', i * 7919 % 50021), 'city ' || (i % 311), i % 1000 / 4.0 FROM n;
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5000)
 INSERT INTO product SELECT i, 'product ' || hex(i * 31), i % 700 / 7.0 FROM n;
-WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 600000)
+WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 300000)
 INSERT INTO sale
-SELECT i, i * 104729 % 50000 + 1, i * 613 % 5000 + 1, i % 9 + 1, 'note ' || i * 17 % 9973 FROM n;
+SELECT i, i * 104729 % 50000 + 1, i * 613 % 5000 + 1, i % 9 + 1, 'note ' || (i * 17 % 9973) FROM n;
 CREATE INDEX sale_by_note ON sale(note);
 
 SELECT city, count(*), round(sum(amount * price)) FROM sale
@@ -22,7 +22,7 @@ JOIN customer ON customer.id = sale.customer JOIN product ON product.id = sale.p
 GROUP BY city ORDER BY 3 DESC LIMIT 5;
 SELECT count(DISTINCT note), max(length(note)) FROM sale WHERE note LIKE '%1_3%' OR amount = 2;
 SELECT name FROM customer
-WHERE (SELECT sum(amount) FROM sale WHERE customer = customer.id) > 62 ORDER BY name LIMIT 5;
+WHERE (SELECT sum(amount) FROM sale WHERE customer = customer.id) > 31 ORDER BY name LIMIT 5;
 SELECT product, avg(amount), min(note) FROM sale GROUP BY product ORDER BY 2, 3, 1 LIMIT 5;
 SELECT count(*) FROM sale WHERE customer IN (SELECT id FROM customer WHERE credit BETWEEN 9 AND 99);
 UPDATE sale SET amount = amount + 1, note = upper(substr(note, 3)) WHERE id % 4 = 0;
