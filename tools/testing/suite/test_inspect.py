@@ -21,7 +21,8 @@ def comparable(text):
     text = re.sub(r"/tmp/perf-vdso\.so-\w+", "[vdso]", text)
     text = re.sub(r"(type(?: =|:) (?:2|[4-9]|\d\d+)\b[^\n]*?config(?: =|:) \w+) \(\S+\)", r"\1",
                   text)
-    return re.sub(r"(dso: )\S*vmlinux\S*", r"\1[kernel.kallsyms]", text)
+    # simpleperf recorded that module as covering every address, which misleads the reference.
+    return re.sub(r"(dso: )\S*(vmlinux\S*|3\.13\.0\S*/pata_acpi\.ko)", r"\1[kernel.kallsyms]", text)
 
 
 def assert_same(*args):
