@@ -4,6 +4,7 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "capture/procfs.h"
 #include "cli/command.h"
 #include "cli/handover.h"
 #include "cli/output.h"
@@ -14,6 +15,15 @@ void out_of_memory(void)
 {
 	fputs("perf: out of memory; free some, or lower BRPERF_THREADS\n", stderr);
 	_exit(EXIT_FAILURE);
+}
+
+/* LeakSanitizer asks this. It dies in a traced process, as ours is when it records itself. */
+int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+	struct task_status status;
+
+	return !procfs_read_status(getpid(), &status) && status.tracer;
 }
 
 /* Options before the command reach it, and any perf that we hand over to, as variables. */

@@ -5,7 +5,7 @@
 #include "tests/tests.h"
 #include "tests/workloads/workloads.h"
 
-#define LARGEST_ARGUMENT 1e12
+#define LARGEST_ARGUMENT 1e10
 
 static const struct workload_entry {
 	const char *name;

@@ -17,7 +17,7 @@ NOBODY = 65534
 CLOCK = ("-e", "cpu-clock:u", "-c", "200003")
 
 
-def workload(cpu_seconds=0.03):
+def workload(cpu_seconds=0.05):
     return "--", PERF, "test", "-w", "branchmix", str(cpu_seconds)
 
 

@@ -59,6 +59,7 @@ judge() {
 	perf script -i perf.data -F brstacksym >symbols || fail "cannot name the addresses"
 	perf script -i perf.data --json >fields || fail "cannot read the privilege levels"
 	awk -v needs_more="$NEEDS_MORE" "$@" "$rules"'
+	BEGIN { flags = "/[PM-]/[X-]/[A-]/[0-9]+/[A-Z_0-9]*/[A-Z_-]+" }
 	function is_kernel(address) { return length(address) == 18 && address ~ /^0x[89a-f]/ }
 	function is_user(address) { return address != "0x0" && !is_kernel(address) }
 	function is_one_of(word, list) { return index(" " list " ", " " word " ") > 0 }
@@ -68,7 +69,7 @@ judge() {
 		exit 1
 	}
 	function parse(i,    field, name, priv) {
-		if ($i !~ /^0x[0-9a-f]+\/0x[0-9a-f]+\/[PM-]\/[X-]\/[A-]\/[0-9]+\/[A-Z_0-9]*\/[A-Z_-]+$/)
+		if ($i !~ "^0x[0-9a-f]+/0x[0-9a-f]+" flags "$")
 			reject(i, "malformed")
 		split($i, field, "/")
 		split(named[i], name, "/")
@@ -89,7 +90,9 @@ judge() {
 	}
 	{
 		getline line <"symbols"
-		n = split(line, named, " ")
+		# Names may hold spaces.
+		sub(/^ +/, "", line)
+		n = split(line, named, flags " *") - (line != "")
 		if (n != NF)
 			reject(1, NF " entries, but " n " with names")
 		getline line <"fields"
