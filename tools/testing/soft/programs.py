@@ -22,7 +22,8 @@ class Program:
         return [str(self.binary), *self.arguments]
 
 
-ENVIRONMENT = {"LC_ALL": "C", "PYTHONHASHSEED": "0"}
+# Python's own allocator branches on where its arenas happen to lie.
+ENVIRONMENT = {"LC_ALL": "C", "PYTHONHASHSEED": "0", "PYTHONMALLOC": "malloc"}
 
 
 def _installed(name: str) -> Path:

@@ -57,7 +57,7 @@ static bool run(struct rig *rig, const void *code, const void *rdi, const void *
 
 	runner_begin(rig->runner, &rig->regions, getpid(), &regs, &rig->history);
 	trail_start(&rig->trail, rig->classes, 0, 32);
-	rig->end = machine_run(rig->runner->machine, &rig->trail, 1000);
+	rig->end = machine_run(rig->runner->machine, &rig->trail, 10 * MEMORY_PAGES_MAX);
 	/* Without queries, how soon a change shows depends on the age of the list. */
 	rig->regions.loaded_at = 0;
 	return runner_end(rig->runner, &rig->history);

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/uio.h>
 
-#define PREFETCH_MAX 24
+#define PREFETCH_MAX 48
 /* A page is fetched ahead if this many of the last 8 runs used it. */
 #define PREFETCH_RUNS 4
 

@@ -11,7 +11,7 @@
 #include "capture/soft/regions.h"
 
 #define PAGE_BYTES 4096
-#define MEMORY_PAGES_MAX 128
+#define MEMORY_PAGES_MAX 256
 #define MEMORY_RECENT 64
 
 enum access {

@@ -3,14 +3,17 @@
 
 #include <sys/mman.h>
 
+#include "capture/soft/clock.h"
 #include "perfdata/software_source.h"
 
 /*
  * Interrupts land just after slow instructions, such as mispredicted branches. Passing over a
  * random number of taken branches first spreads the stacks over the branches around them.
  */
-#define SKIP_MAX 64
-/* Instructions in one run. It bounds the stop when the filter matches few branches. */
+#define SKIP_MAX 256
+/* Stops that are this far apart cost little, and give one stack each. */
+#define CHEAP_TICK (4 * MILLISECOND)
+/* Instructions for one stack. It bounds the stop when the filter matches few branches. */
 #define RUN_BUDGET 16384
 /* Enough for a function to set up its frame. */
 #define PROLOGUE_INSTRUCTIONS 3
@@ -54,50 +57,55 @@ int sampler_check_filter(const struct perf_event_attr *attr, struct error *error
 
 int sampler_init(struct sampler *sampler, const struct emitter *emitter, struct error *error)
 {
+	u64 period = emitter->attr->sample_period;
+
 	sampler->emitter = emitter;
+	sampler->stacks_a_stop = max(min(CHEAP_TICK / period, STACKS_A_STOP_MAX), 1);
+	sampler->tick = period * sampler->stacks_a_stop;
 	sampler->classes = classes_of(emitter->attr->branch_sample_type);
 	sampler->depth = min(software_source_depth(emitter->attr), TRAIL_DEPTH_MAX);
 	return runner_create(&sampler->runner, error);
 }
 
 /* Follows the frame pointers for as long as they lead up the stack and return to code. */
-static void walk_frames(struct sampler *sampler, const struct machine_position *position)
+static void walk_frames(struct sampler *sampler, struct draft_sample *draft,
+			const struct machine_position *position)
 {
 	const struct perf_event_attr *attr = sampler->emitter->attr;
 	size_t most = 1 + (attr->sample_max_stack ?: DEFAULT_CALLCHAIN_DEPTH), count = 0;
 	struct memory *memory = &sampler->runner->memory;
 	u64 frame = position->frame, lowest = position->stack;
 
-	sampler->callchain[count++] = PERF_CONTEXT_USER;
-	sampler->callchain[count++] = position->ip;
+	draft->callchain[count++] = PERF_CONTEXT_USER;
+	draft->callchain[count++] = position->ip;
 	while (count < min(most, CALLCHAIN_MAX) && frame && frame >= lowest) {
 		u64 link[2];
 
 		if (memory_load(memory, frame, link, sizeof(link)) != ACCESS_KNOWN ||
 		    !regions_find(memory->regions, link[1], PROT_EXEC))
 			break;
-		sampler->callchain[count++] = link[1];
+		draft->callchain[count++] = link[1];
 		lowest = frame + sizeof(link);
 		frame = link[0];
 	}
-	sampler->sample.callchain = sampler->callchain;
-	sampler->sample.nr_callchain = count;
+	draft->sample.callchain = draft->callchain;
+	draft->sample.nr_callchain = count;
 }
 
-static void copy_stack(struct sampler *sampler, u64 stack)
+static void copy_stack(struct sampler *sampler, struct draft_sample *draft, u64 stack)
 {
 	size_t wanted = min(sampler->emitter->attr->sample_stack_user, STACK_COPY_MAX), done = 0;
 
 	while (done < wanted) {
 		size_t part = min(wanted - done, PAGE_BYTES - (stack + done) % PAGE_BYTES);
 
-		if (memory_load(&sampler->runner->memory, stack + done, sampler->stack + done,
+		if (memory_load(&sampler->runner->memory, stack + done, draft->stack + done,
 				part) != ACCESS_KNOWN)
 			break;
 		done += part;
 	}
-	sampler->sample.stack = sampler->stack;
-	sampler->sample.stack_size = done / 8 * 8;
+	draft->sample.stack = draft->stack;
+	draft->sample.stack_size = done / 8 * 8;
 }
 
 /* At a function's first instruction, the frame pointer is still its caller's. */
@@ -109,57 +117,79 @@ static void pass_prologue(struct sampler *sampler)
 		machine_run(sampler->runner->machine, &sampler->trail, PROLOGUE_INSTRUCTIONS);
 }
 
-void sampler_run_ahead(struct sampler *sampler, struct task *task,
-		       const struct user_regs_struct *regs, u64 random)
+static void copy_entries(const struct sampler *sampler, struct draft_sample *draft)
+{
+	draft->sample.branches = draft->entries;
+	draft->sample.nr_branches = min(sampler->trail.kept, sampler->depth);
+	for (u32 age = 0; age < draft->sample.nr_branches; age++) {
+		const struct trail_entry *entry = trail_entry(&sampler->trail, age);
+
+		draft->entries[age][0] = entry->from;
+		draft->entries[age][1] = entry->to;
+		draft->entries[age][2] =
+			PERF_BRANCH_PREP(TYPE, perf_branch_class_type(entry->class)) |
+			PERF_BRANCH_PREP(PRIV, PERF_BR_PRIV_USER);
+	}
+}
+
+/* Describes the place that the run has reached. */
+static void draft_sample(struct sampler *sampler, enum run_end end)
 {
 	const struct perf_event_attr *attr = sampler->emitter->attr;
 	bool chain = (attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user;
+	struct draft_sample *draft = &sampler->drafts[sampler->nr_drafts++];
 	struct machine *machine = sampler->runner->machine;
 	struct machine_position position;
 
-	runner_begin(sampler->runner, &task->process->regions, task->tid, regs, &task->history);
-	trail_start(&sampler->trail, sampler->classes, random % SKIP_MAX, sampler->depth);
-	sampler->end = machine_run(machine, &sampler->trail, RUN_BUDGET);
-	if (chain && sampler->end == RUN_FULL)
+	if (chain && end == RUN_FULL)
 		pass_prologue(sampler);
-
 	position = machine_position(machine);
-	sampler->sample = (struct user_sample){ .ip = position.ip, .period = attr->sample_period };
-	regions_find(&task->process->regions, position.ip, PROT_EXEC);
+	draft->end = end;
+	draft->sample = (struct user_sample){ .ip = position.ip };
+	copy_entries(sampler, draft);
+	regions_find(sampler->runner->memory.regions, position.ip, PROT_EXEC);
 	if (chain)
-		walk_frames(sampler, &position);
+		walk_frames(sampler, draft, &position);
 	if ((attr->sample_type & PERF_SAMPLE_REGS_USER) &&
-	    machine_sample_registers(machine, attr->sample_regs_user, sampler->regs)) {
-		sampler->sample.regs = sampler->regs;
-		copy_stack(sampler, position.stack);
+	    machine_sample_registers(machine, attr->sample_regs_user, draft->regs)) {
+		draft->sample.regs = draft->regs;
+		copy_stack(sampler, draft, position.stack);
+	}
+}
+
+void sampler_run_ahead(struct sampler *sampler, struct task *task,
+		       const struct user_regs_struct *regs, u64 random)
+{
+	enum run_end end = RUN_FULL;
+
+	runner_begin(sampler->runner, &task->process->regions, task->tid, regs, &task->history);
+	sampler->nr_drafts = 0;
+	while (end == RUN_FULL && sampler->nr_drafts < sampler->stacks_a_stop) {
+		bool first = !sampler->nr_drafts;
+
+		trail_start(&sampler->trail, sampler->classes, first ? random % SKIP_MAX : 0,
+			    sampler->depth);
+		end = machine_run(sampler->runner->machine, &sampler->trail, RUN_BUDGET);
+		if (first || sampler->trail.kept)
+			draft_sample(sampler, end);
 	}
 }
 
 bool sampler_finish(struct sampler *sampler, struct task *task)
 {
 	bool stands = runner_end(sampler->runner, &task->history);
-	u32 count = min(sampler->trail.kept, sampler->depth);
 	struct stamp stamp = task_stamp(task);
-	u64 entries[TRAIL_DEPTH_MAX][3];
 	struct error unused;
 
 	regions_announce(&task->process->regions, sampler->emitter, &stamp);
-	if (!stands)
-		return false;
-	for (u32 age = 0; age < count; age++) {
-		const struct trail_entry *entry = trail_entry(&sampler->trail, age);
+	for (u32 i = 0; stands && i < sampler->nr_drafts; i++) {
+		struct draft_sample *draft = &sampler->drafts[i];
 
-		entries[age][0] = entry->from;
-		entries[age][1] = entry->to;
-		entries[age][2] = PERF_BRANCH_PREP(TYPE, perf_branch_class_type(entry->class)) |
-				  PERF_BRANCH_PREP(PRIV, PERF_BR_PRIV_USER);
+		draft->sample.period = sampler->tick / sampler->nr_drafts;
+		stamp = task_stamp(task);
+		emit_sample(sampler->emitter, &stamp, &draft->sample, &unused);
+		sampler->counts.stacks++;
+		sampler->counts.cut_short[draft->end] += draft->sample.nr_branches < sampler->depth;
 	}
-	sampler->sample.branches = entries;
-	sampler->sample.nr_branches = count;
-	stamp = task_stamp(task);
-	emit_sample(sampler->emitter, &stamp, &sampler->sample, &unused);
-	sampler->sample.branches = NULL;
-	sampler->counts.stacks++;
-	sampler->counts.cut_short[sampler->end] += count < sampler->depth;
-	return true;
+	return stands;
 }

@@ -1,11 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Turns one stop of a thread into a sample. */
+/*
+ * Turns one stop of a thread into samples.
+ *
+ * Most of what a stop costs is in getting started: stopping the thread, fetching its pages,
+ * warming our caches. At high rates, one run therefore gives a few stacks, end to end, and
+ * stops are that many periods apart.
+ */
 #ifndef BRPERF_CAPTURE_SOFT_SAMPLER_H
 #define BRPERF_CAPTURE_SOFT_SAMPLER_H
 
 #include "capture/soft/runner.h"
 #include "capture/soft/tasks.h"
 
+#define STACKS_A_STOP_MAX 4
 #define CALLCHAIN_MAX 1024
 #define STACK_COPY_MAX (64 * KIB)
 
@@ -14,20 +21,27 @@ struct stack_counts {
 	u64 cut_short[RUN_END_COUNT];
 };
 
+/* A sample that waits for its run to be confirmed. */
+struct draft_sample {
+	struct user_sample sample;
+	enum run_end end;
+	u64 entries[TRAIL_DEPTH_MAX][3];
+	u64 regs[64];
+	u64 callchain[CALLCHAIN_MAX];
+	u8 stack[STACK_COPY_MAX];
+};
+
 struct sampler {
 	const struct emitter *emitter;
 	struct runner *runner;
 	u32 classes;
 	u32 depth;
+	u32 stacks_a_stop;
+	u64 tick; /* the CPU time between stops */
 	struct stack_counts counts;
-
-	/* The sample that is being taken. */
-	enum run_end end;
 	struct trail trail;
-	struct user_sample sample;
-	u64 callchain[CALLCHAIN_MAX];
-	u64 regs[64];
-	u8 stack[STACK_COPY_MAX];
+	u32 nr_drafts;
+	struct draft_sample drafts[STACKS_A_STOP_MAX];
 };
 
 /* Fails for a filter that no stack of ours could ever match. */
@@ -38,7 +52,7 @@ int sampler_init(struct sampler *sampler, const struct emitter *emitter, struct 
 /* Only what needs the thread to stand still. */
 void sampler_run_ahead(struct sampler *sampler, struct task *task,
 		       const struct user_regs_struct *regs, u64 random);
-/* The rest. Returns false, and emits no sample, if the run proves to have rested on stale code. */
+/* The rest. Returns false, and emits nothing, if the run proves to have rested on stale code. */
 bool sampler_finish(struct sampler *sampler, struct task *task);
 
 #endif

@@ -26,7 +26,7 @@ struct task {
 struct tasks {
 	VEC(struct task *) list;
 	const struct emitter *emitter;
-	u64 period;
+	u64 period; /* of ticks */
 	u64 seed;
 };
 

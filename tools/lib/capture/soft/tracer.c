@@ -107,7 +107,7 @@ static void on_tick(struct tracer *tracer, struct task *task, const struct user_
 	resume(task, 0);
 	task->pace.due = clock_now() + pace_delay(&task->pace, period, random >> 32);
 	if (!sampled) {
-		tracer->lost += wanted;
+		tracer->lost += wanted ? tracer->sampler.stacks_a_stop : 0;
 		return;
 	}
 	note_lost(tracer, task);
@@ -415,13 +415,12 @@ void tracer_main(int fd, const struct target *target, const struct perf_event_at
 
 	channel_init(&tracer->channel, fd);
 	tracer->emitter = (struct emitter){ .sink = &tracer->channel.sink, .attr = attr, .id = id };
-	tracer->tasks = (struct tasks){
-		.emitter = &tracer->emitter, .period = attr->sample_period, .seed = clock_now()
-	};
+	tracer->tasks = (struct tasks){ .emitter = &tracer->emitter, .seed = clock_now() };
 	tracer->command = target_is_workload(target) ? target->workload->pid : 0;
 	tracer->report.err = stand_apart(tracer, fd, error) ?:
-			     sampler_init(&tracer->sampler, &tracer->emitter, error) ?:
-			     attach_target(&tracer->tasks, target, error);
+			     sampler_init(&tracer->sampler, &tracer->emitter, error);
+	tracer->tasks.period = tracer->sampler.tick;
+	tracer->report.err = tracer->report.err ?: attach_target(&tracer->tasks, target, error);
 	channel_report(&tracer->channel, &tracer->report);
 	if (!tracer->report.err) {
 		while (!tracer->ending)

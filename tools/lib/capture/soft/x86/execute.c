@@ -5,6 +5,9 @@
 #ifdef ISA_X86_64
 #include "capture/soft/x86/machine.h"
 
+#define CACHE_LINE_BYTES 64
+#define PREFETCHED_BYTES 256
+
 struct datum {
 	u64 value;
 	bool known;
@@ -372,6 +375,17 @@ static enum run_end execute_ops(struct machine *machine, const struct op *op, si
 	return RUN_GOES_ON;
 }
 
+/* By the next stop, the program has pushed most blocks out of the CPU's caches. */
+static __always_inline void prefetch_around(const struct block *block)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(block->followers); i++) {
+		u64 follower = (u64)(block->followers[i] ?: block);
+
+		for (u64 at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE_BYTES)
+			__builtin_prefetch((const void *)(follower + at));
+	}
+}
+
 enum run_end machine_run(struct machine *machine, struct trail *trail, u32 budget)
 {
 	enum run_end end = RUN_GOES_ON;
@@ -385,6 +399,8 @@ enum run_end machine_run(struct machine *machine, struct trail *trail, u32 budge
 		if (!machine->budget)
 			return RUN_SPENT;
 		block = machine_find_block(machine, block, jumped);
+		if (likely(block))
+			prefetch_around(block);
 		if (likely(block && block->count))
 			end = execute_ops(machine, block->ops, block->count, trail, &jumped);
 		else if (block && machine_translate_straddler(machine, &straddler))

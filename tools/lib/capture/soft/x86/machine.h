@@ -50,11 +50,6 @@ bool machine_translate_straddler(struct machine *machine, struct op *op);
 
 enum run_end execute_string(struct machine *machine, const struct op *op);
 
-static inline u64 size_mask(unsigned int bytes)
-{
-	return ~0ULL >> (64 - 8 * bytes);
-}
-
 static inline void set_known(struct cpu *cpu, u64 parts, bool known)
 {
 	cpu->unknown = known ? cpu->unknown & ~parts : cpu->unknown | parts;

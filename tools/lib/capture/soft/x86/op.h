@@ -112,6 +112,11 @@ struct op {
 	u8 segment;
 };
 
+static inline u64 size_mask(unsigned int bytes)
+{
+	return ~0ULL >> (64 - 8 * bytes);
+}
+
 static inline bool op_ends_block(const struct op *op)
 {
 	return op->kind >= OP_JCC;

@@ -249,7 +249,7 @@ static bool translate_interpreted(const struct decoded *decoded, struct op *op)
 	}
 }
 
-bool translate(const struct translator *translator, const u8 *bytes, size_t size, struct op *op)
+static bool decode(const struct translator *translator, const u8 *bytes, size_t size, struct op *op)
 {
 	struct decoded decoded;
 	ZydisDecoderContext context;
@@ -272,6 +272,57 @@ bool translate(const struct translator *translator, const u8 *bytes, size_t size
 			end_run(op, RUN_UNSUPPORTED);
 	}
 	op->length = decoded.instruction.length;
+	return true;
+}
+
+/* How many of an instruction's last bytes are the distance of a direct branch. */
+static unsigned int distance_bytes(u64 bytes)
+{
+	u8 first = bytes, second = bytes >> 8;
+
+	if (first >> 4 == 7 || first == 0xeb)
+		return 1;
+	return first == 0xe8 || first == 0xe9 || (first == 0x0f && second >> 4 == 8) ? 4 : 0;
+}
+
+static struct memo_entry *memo_entry(struct translator *translator, u64 bytes)
+{
+	return &translator->memo[hash_mix(0, bytes) % ARRAY_SIZE(translator->memo)];
+}
+
+bool translate(struct translator *translator, const u8 *bytes, size_t size, struct op *op)
+{
+	struct memo_entry *entry;
+	unsigned int distance;
+	u64 head, key;
+	u8 *length;
+
+	if (size < sizeof(head))
+		return decode(translator, bytes, size, op);
+	/* Branches that differ only in their distance share an entry. */
+	head = *(const unaligned_u64 *)bytes;
+	distance = distance_bytes(head);
+	if (distance)
+		head &= size_mask(bytes[0] == 0x0f ? 2 : 1);
+	length = &translator->likely_length[hash_mix(0, head & size_mask(3)) %
+					    sizeof(translator->likely_length)];
+	key = head & size_mask(*length ?: 1);
+	entry = memo_entry(translator, key);
+	if (*length && entry->op.length == *length && entry->bytes == key) {
+		*op = entry->op;
+		if (distance == 1)
+			op->value = (s8)bytes[op->length - distance];
+		else if (distance)
+			op->value = (s32) * (const unaligned_u32 *)(bytes + op->length - distance);
+		return true;
+	}
+	if (!decode(translator, bytes, size, op))
+		return false;
+	if (op->length && op->length <= sizeof(head)) {
+		*length = op->length;
+		key = head & size_mask(op->length);
+		*memo_entry(translator, key) = (struct memo_entry){ key, *op };
+	}
 	return true;
 }
 #endif
