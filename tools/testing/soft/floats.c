@@ -29,7 +29,7 @@ static long double cube_root(long double x)
 {
 	long double root = x + 1;
 
-	while (fabsl(root * root * root - x) > 1e-15L)
+	while (fabsl(root * root * root - x) > 1e-9L)
 		root -= (root * root * root - x) / (3 * root * root);
 	return root;
 }

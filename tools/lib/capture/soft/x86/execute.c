@@ -5,7 +5,6 @@
 #ifdef ISA_X86_64
 #include "capture/soft/x86/machine.h"
 
-#define CACHE_LINE_BYTES 64
 #define PREFETCHED_BYTES 256
 
 struct datum {
@@ -381,7 +380,7 @@ static __always_inline void prefetch_around(const struct block *block)
 	for (size_t i = 0; i < ARRAY_SIZE(block->followers); i++) {
 		u64 follower = (u64)(block->followers[i] ?: block);
 
-		for (u64 at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE_BYTES)
+		for (u64 at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)
 			__builtin_prefetch((const void *)(follower + at));
 	}
 }
