@@ -25,7 +25,7 @@ MACHINES = {
 }
 
 program = functools.partial(guest_tests.program, ARCH)
-run_cases = functools.partial(guest_tests.run_cases, ARCH)
+run_cases = functools.partial(guest_tests.run_cases, ARCH, timeout=1800)
 
 
 @functools.cache

@@ -43,8 +43,7 @@ ARCHITECTURES = {
     "arm64": Architecture(
         triplet="aarch64-linux-gnu",
         machine="virt,gic-version=3,virtualization=on,dtb-randomness=off",
-        # KVM guests fault for ever with QEMU 7.2's 52-bit stage 2, hence no LPA2.
-        cpu="max,pauth-impdef=on,sve=off,sme=off,lpa2=off",
+        cpu="max,pauth-impdef=on,sve=off,sme=off",
         # With lockdep, a short period can expire on the way back from its own interrupt. At
         # this rate, throttling ends such a storm within each tick.
         append="console=ttyAMA0 sysctl.kernel.perf_event_max_sample_rate=20000"),

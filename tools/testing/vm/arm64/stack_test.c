@@ -5,8 +5,8 @@
 #include "stacks/brbe_cases.h"
 
 /*
- * Every branch of a round is taken, but for the one that ends the loop. The padding gives each
- * step another number of cycles. x0 counts the rounds and x1 points to the system call.
+ * Every branch of a round is taken, but for the one that ends the loop. The padding makes each
+ * step a whole number of cycles. x0 counts the rounds and x1 points to the system call.
  */
 /* clang-format off */
 __asm__(".macro step from, to, class\n"
@@ -47,27 +47,28 @@ __asm__(".macro step from, to, class\n"
 	"	step 11f, 12f, 2; step 13f, 14f, 1; step 15f, 16f, 3\n"
 	"	step 17f, 18f, 4; step 19f, 20f, 6; step 21f, 22f, 5\n"
 	"	step 23f, 24f, 6; step 25f, 26f, 1; step 27f, 10b, 1\n"
+	"	pad 3\n"
 	"11:	b 12f\n"
-	"18:	pad 5\n"
+	"18:	pad 19\n"
 	"19:	ret\n"
-	"22:	pad 6\n"
+	"22:	pad 7\n"
 	"23:	ret\n"
-	"12:	pad 1\n"
+	"12:	pad 3\n"
 	"13:	cbz xzr, 14f\n"
 	"	udf #0\n"
-	"14:	pad 1\n"
+	"14:	pad 6\n"
 	"	adr x9, 16f\n"
 	"15:	br x9\n"
 	"	udf #0\n"
-	"16:	pad 3\n"
+	"16:	pad 11\n"
 	"17:	bl 18b\n"
-	"20:	pad 3\n"
+	"20:	pad 14\n"
 	"	adr x9, 22b\n"
 	"21:	blr x9\n"
-	"24:	pad 7\n"
+	"24:	pad 3\n"
 	"25:	tbz xzr, #0, 26f\n"
 	"	udf #0\n"
-	"26:	pad 7\n"
+	"26:	pad 6\n"
 	"	subs x10, x10, #1\n"
 	"27:	b.ne 10b\n"
 	"99:	b 30b\n"

@@ -236,7 +236,7 @@ static pid_t take_turns(struct sampler *sampler, long rounds)
 static void check_isolation(enum scope scope)
 {
 	struct sampler sampler = {
-		.filter = ANY_USER, .period = 509, .counting = COUNT_BOTH, .scope = scope
+		.filter = ANY_USER, .period = 3001, .counting = COUNT_BOTH, .scope = scope
 	};
 	pid_t first = take_turns(&sampler, ROUNDS / 16);
 	const struct stack *stack;
@@ -274,7 +274,7 @@ static void isolation_exec(void)
 {
 	struct sampler sampler = {
 		.filter = ANY_USER,
-		.period = 2003,
+		.period = 3001,
 		.counting = COUNT_BOTH,
 		.scope = SCOPE_FAMILY,
 		.adjust = add_side_band,

@@ -75,7 +75,7 @@ void freeze(void)
 void freeze_on_cycles(void)
 {
 	check_frozen((struct sampler){
-		.filter = ANY_USER | ANY_KERNEL, .period = 1009, .adjust = count_cycles });
+		.filter = ANY_USER | ANY_KERNEL, .period = 503, .adjust = count_cycles });
 }
 
 void freeze_by_another_event(void)
@@ -91,7 +91,7 @@ void freeze_by_another_event(void)
 	       tally.cut_short, tally.samples);
 }
 
-/* The model takes one cycle an instruction. */
+/* The model takes one cycle for four instructions, which are of four bytes. */
 static unsigned int cycles_between(const struct step *older, const struct step *step)
 {
 	unsigned int cycles = 0;
@@ -99,7 +99,7 @@ static unsigned int cycles_between(const struct step *older, const struct step *
 	do {
 		const struct step *before = step_near(step->from, -1);
 
-		cycles += (step->from - before->to) / 4 + 1;
+		cycles += (step->from + 4 - before->to) / 16;
 		step = before;
 	} while (step != older);
 	return cycles;

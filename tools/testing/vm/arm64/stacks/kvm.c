@@ -24,6 +24,7 @@ extern const char guest_code[], guest_code_end[];
 /* clang-format off */
 __asm__(".pushsection .rodata\n"
 	".balign 4\n"
+	".global guest_code, guest_code_end\n"
 	"guest_code:\n"
 	"	adr x0, .\n"
 	"	msr vbar_el1, x0\n"

@@ -27,6 +27,8 @@ struct predictor {
 };
 
 struct BranchUnit {
+	struct brbe brbe; /* first, for brbe_of() */
+
 	/* Properties */
 	uint8_t records, odd_records, br_retired, pc_write_retired, irq_skid, power_down;
 
@@ -35,17 +37,11 @@ struct BranchUnit {
 	bool irq_wanted;
 	unsigned int skid_left;
 	struct predictor predictor;
-	struct brbe brbe;
 };
 
 static struct BranchUnit *unit_of(CPUARMState *env)
 {
 	return env_archcpu(env)->branch_unit;
-}
-
-struct brbe *brbe_of(CPUARMState *env)
-{
-	return &unit_of(env)->brbe;
 }
 
 static void add_property(ARMCPU *cpu, const char *name, uint8_t *field, uint8_t initial)
@@ -117,17 +113,20 @@ static bool mispredicts(struct predictor *p, enum branch_type type, uint64_t sou
 	return wrong;
 }
 
-static void count_event(CPUARMState *env, enum branch_event event)
+static void update_counters(CPUARMState *env)
 {
-	struct BranchUnit *unit = unit_of(env);
-
-	if (++unit->count[event] != unit->next_overflow[event])
-		return;
-	unit->next_overflow[event] = 0;
 	qemu_mutex_lock_iothread();
 	pmu_op_start(env);
 	pmu_op_finish(env);
 	qemu_mutex_unlock_iothread();
+}
+
+static inline void count_event(CPUARMState *env, struct BranchUnit *unit, enum branch_event event)
+{
+	if (unlikely(++unit->count[event] == unit->next_overflow[event])) {
+		unit->next_overflow[event] = 0;
+		update_counters(env);
+	}
 }
 
 void HELPER(retire_branch)(CPUARMState *env, uint64_t source, uint64_t target, uint32_t type)
@@ -150,12 +149,13 @@ void HELPER(retire_branch)(CPUARMState *env, uint64_t source, uint64_t target, u
 	if (type != BRANCH_NOT_TAKEN) {
 		int el = extract32(env->pstate, 2, 2);
 
-		brbe_observe(env, &(struct transfer){ type, source, target, el, el, wrong });
-		count_event(env, EVENT_TAKEN);
+		if (unit->brbe.busy_levels & 1 << el)
+			brbe_observe(env, &(struct transfer){ type, source, target, el, el, wrong });
+		count_event(env, unit, EVENT_TAKEN);
 	}
-	count_event(env, EVENT_RETIRED);
+	count_event(env, unit, EVENT_RETIRED);
 	if (wrong)
-		count_event(env, EVENT_MISPREDICTED);
+		count_event(env, unit, EVENT_MISPREDICTED);
 }
 
 static enum branch_type exception_type(CPUARMState *env)
@@ -231,8 +231,8 @@ uint64_t branch_unit_instructions(CPUARMState *env)
 uint64_t branch_unit_cycles(CPUARMState *env)
 {
 	if (!icount_enabled())
-		return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
-	return icount_to_ns(branch_unit_instructions(env));
+		return qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) / NS_PER_CYCLE;
+	return icount_to_ns(branch_unit_instructions(env)) / NS_PER_CYCLE;
 }
 
 bool branch_unit_has_br_retired(CPUARMState *env)

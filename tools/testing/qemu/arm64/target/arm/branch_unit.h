@@ -37,6 +37,12 @@ bool branch_unit_realize(ARMCPU *cpu, Error **errp);
 void branch_unit_exception(CPUARMState *env, int old_el, bool from_aarch64);
 void branch_unit_exception_return(CPUARMState *env, int old_el, uint64_t source);
 
+/*
+ * Guests run one instruction a nanosecond, so this makes four to a cycle. At one, a kernel with
+ * lockdep cannot return from an interrupt within the periods that perf's tests use.
+ */
+#define NS_PER_CYCLE 4
+
 /* The patch to softmmu/icount.c keeps these counts. */
 extern int64_t icount_of_cpu[];
 

@@ -37,7 +37,7 @@ FIELD(BRBINF, CCU, 46, 1)
 enum { HDFGRTR = 4, HDFGWTR = 5, HFGITR = 6 };
 enum { NBRBINJ = 55, NBRBIALL = 56, NBRBIDR = 59, NBRBCTL = 60, NBRBDATA = 61 };
 
-static bool is_permitted(CPUARMState *env, int el)
+static inline bool is_permitted(CPUARMState *env, int el)
 {
 	const uint64_t *brbcr = brbe_of(env)->active.brbcr;
 
@@ -160,6 +160,8 @@ void brbe_synchronize(CPUARMState *env)
 	if (brbe->active.brbfcr & R_BRBFCR_PAUSED_MASK)
 		brbe->last_record_cycle = -1;
 	brbe->active = brbe->written;
+	brbe->busy_levels = is_permitted(env, 0) | is_permitted(env, 1) << 1 |
+			    is_permitted(env, 2) << 2;
 	brbe_check_freeze(env);
 }
 

@@ -25,6 +25,7 @@ struct brbe {
 	struct brbe_record injection;
 	/* A write takes effect as late as the architecture allows, so a missing ISB shows. */
 	struct brbe_controls written, active;
+	unsigned int busy_levels; /* at the others, a branch surely makes no record */
 	uint64_t timestamp;
 	int64_t last_record_cycle; /* negative when the next count is unknown */
 	uint64_t fine_grained_traps[8];
@@ -40,7 +41,11 @@ struct transfer {
 
 #define BRBE_AARCH32 (-1)
 
-struct brbe *brbe_of(CPUARMState *env);
+static inline struct brbe *brbe_of(CPUARMState *env)
+{
+	return (struct brbe *)env_archcpu(env)->branch_unit;
+}
+
 void brbe_realize(ARMCPU *cpu, unsigned int capacity);
 void brbe_lose_power(CPUARMState *env, int highest_el);
 void brbe_synchronize(CPUARMState *env);
