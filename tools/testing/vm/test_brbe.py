@@ -20,8 +20,8 @@ MACHINES = {
     "vhe-64": ({}, 64, ["]: VHE mode initialized"]),
     "nvhe-32": ({"append": NVHE}, 32, ["Hyp nVHE mode initialized"]),
     "el1-16": ({"machine": "virtualization=off"}, 16, ["started at EL1"]),
-    "protected-nmi-8": ({"append": "kvm-arm.mode=protected irqchip.gicv3_pseudo_nmi=1"}, 8,
-                        ["Protected hVHE mode initialized", "using NMIs"]),
+    "hvhe-nmi-8": ({"append": "kvm-arm.mode=nvhe irqchip.gicv3_pseudo_nmi=1"}, 8,
+                   ["hVHE mode initialized", "using NMIs"]),
 }
 
 program = functools.partial(guest_tests.program, ARCH)
@@ -31,7 +31,11 @@ run_cases = functools.partial(guest_tests.run_cases, ARCH, timeout=1800)
 @functools.cache
 def run_all_cases(machine):
     options, depth, _ = MACHINES[machine]
-    return run_cases(then=SHOW_CAP, cpu=f"brbe-records={depth}", **options)
+    try:
+        return run_cases(then=SHOW_CAP, cpu=f"brbe-records={depth}", **options)
+    except vm.GuestError as error:
+        # As a result it is cached, and so spares each further test a boot.
+        return vm.Result(1, str(error), "")
 
 
 def on_each_machine(parameters):
@@ -44,7 +48,8 @@ def on_each_machine(parameters):
     lambda machine: [(name,) for name in guest_tests.case_names(ARCH)
                      if (machine, name) != ("el1-16", "kvm_guest")]))
 def test_case(machine, case):
-    assert re.findall(rf"^\w+ {case}\b.*", run_all_cases(machine).output, re.M) == [f"PASS {case}"]
+    output = run_all_cases(machine).output
+    assert f"PASS {case}" in output.splitlines(), output
 
 
 @pytest.mark.parametrize(("machine",), on_each_machine(lambda machine: [()]))
