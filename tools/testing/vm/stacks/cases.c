@@ -274,23 +274,26 @@ static void isolation_exec(void)
 {
 	struct sampler sampler = {
 		.filter = ANY_USER,
-		.period = 3001,
+		.period = 6007,
 		.counting = COUNT_BOTH,
 		.scope = SCOPE_FAMILY,
 		.adjust = add_side_band,
 	};
 	const struct stack *stack;
 	unsigned int samples = 0;
-	pid_t child;
 
 	sampler_start(&sampler);
-	child = must_fork();
-	if (!child)
-		MUST(!execl("/usr/bin/true", "true", NULL));
-	reap(child);
+	/* That stretch may be shorter than the period. */
+	for (int i = 0; i < 8; i++) {
+		pid_t child = must_fork();
+
+		if (!child)
+			MUST(!execl("/usr/bin/true", "true", NULL));
+		reap(child);
+	}
 	sampler_enable(&sampler, false);
 	while ((stack = sampler_next(&sampler))) {
-		if (sampler.last_side_band != PERF_RECORD_COMM || (pid_t)stack->pid != child)
+		if (sampler.last_side_band != PERF_RECORD_COMM || (pid_t)stack->pid == getpid())
 			continue;
 		EXPECT(!stack->count, "a new program got the old one's branches");
 		samples++;
