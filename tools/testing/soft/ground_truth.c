@@ -67,9 +67,11 @@ static void compare_branch(struct trial *trial, const struct trail_entry *real)
 		struct prediction *prediction = &trial->open[i];
 		const struct trail_entry *ours = &prediction->trail.ring[prediction->matched++];
 
-		if (ours->from != real->from || ours->to != real->to || ours->class != real->class) {
+		if (ours->from != real->from || ours->to != real->to ||
+		    ours->class != real->class) {
 			fprintf(stderr,
-				"entry %u after %" PRIx64 " is %" PRIx64 "/%" PRIx64 "/%d, really %" PRIx64 "/%" PRIx64 "/%d\n",
+				"entry %u after %" PRIx64 " is %" PRIx64 "/%" PRIx64
+				"/%d, really %" PRIx64 "/%" PRIx64 "/%d\n",
 				prediction->matched, prediction->start, ours->from, ours->to,
 				ours->class, real->from, real->to, real->class);
 			exit(EXIT_FAILURE);
@@ -196,7 +198,8 @@ int main(int argc, char **argv)
 	CHECK(!runner_create(&trial.runner, &error));
 	while (trial.full < wanted)
 		follow_one_run(&trial, argv + 2, wanted);
-	printf("%" PRIu64 " full stacks and %" PRIu64 " short ones, %" PRIu64 " entries, all equal to %" PRIu64 " single steps\n",
+	printf("%" PRIu64 " full stacks and %" PRIu64 " short ones, %" PRIu64
+	       " entries, all equal to %" PRIu64 " single steps\n",
 	       trial.full, trial.cut_short, trial.entries, trial.steps);
 	runner_destroy(trial.runner);
 	return 0;

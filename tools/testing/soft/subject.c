@@ -30,12 +30,12 @@
 #define MILLISECOND 1000000L
 #define TRANSFER_BYTES (1 << 20)
 
-#define REQUIRE(condition)                                                                   \
-	do {                                                                                 \
-		if (!(condition)) {                                                          \
+#define REQUIRE(condition)                                                                        \
+	do {                                                                                      \
+		if (!(condition)) {                                                               \
 			fprintf(stderr, "line %d: %s (errno %d)\n", __LINE__, #condition, errno); \
-			_exit(1);                                                            \
-		}                                                                            \
+			_exit(1);                                                                 \
+		}                                                                                 \
 	} while (0)
 
 static long now(clockid_t clock)
@@ -187,7 +187,8 @@ static void receive_all(int fd, const char *expected, int times, bool is_socket)
 static void transfers(char **arguments)
 {
 	static char data[TRANSFER_BYTES];
-	struct iovec parts[] = { { data, 100000 }, { data, 0 },
+	struct iovec parts[] = { { data, 100000 },
+				 { data, 0 },
 				 { data + 100000, TRANSFER_BYTES - 100000 } };
 	struct msghdr message = { .msg_iov = parts, .msg_iovlen = 3 };
 	int rounds = 20, random = open("/dev/urandom", O_RDONLY);
@@ -418,15 +419,28 @@ static void pages_itself(char **arguments)
 
 int main(int argc, char **argv)
 {
-#define SUBJECT(function) { #function, function }
+#define SUBJECT(function)           \
+	{                           \
+#function, function \
+	}
 	static const struct {
 		const char *name;
 		void (*run)(char **arguments);
 	} subjects[] = {
-		SUBJECT(waits), SUBJECT(ignores_signals), SUBJECT(ignores_signals_beside_thread),
-		SUBJECT(catches_signals), SUBJECT(transfers), SUBJECT(writes_once),
-		SUBJECT(controls_jobs), SUBJECT(threads), SUBJECT(forks), SUBJECT(execs_from_thread),
-		SUBJECT(loads_libraries), SUBJECT(generates_code), SUBJECT(burns), SUBJECT(serves),
+		SUBJECT(waits),
+		SUBJECT(ignores_signals),
+		SUBJECT(ignores_signals_beside_thread),
+		SUBJECT(catches_signals),
+		SUBJECT(transfers),
+		SUBJECT(writes_once),
+		SUBJECT(controls_jobs),
+		SUBJECT(threads),
+		SUBJECT(forks),
+		SUBJECT(execs_from_thread),
+		SUBJECT(loads_libraries),
+		SUBJECT(generates_code),
+		SUBJECT(burns),
+		SUBJECT(serves),
 		SUBJECT(pages_itself),
 	};
 

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="no softw
 
 SOFTWARE = ("--branch-source=software", "-N")
 OFTEN = (*SOFTWARE, "-j", "any,u", "-F", "10000")
+STACKS_A_STOP = 4
 # `make test-soft` asks for more.
 TRUE_STACKS = int(os.environ.get("BRPERF_TRUE_STACKS", "80"))
 
@@ -109,11 +110,11 @@ def test_libraries_that_take_one_anothers_place(tmp_path, data, subject):
     source.write_text("void work(long n) { for (volatile long i = 0; i < n; i++); }")
     libraries = [compile_c(tmp_path / f"lib{name}.so", source, "-shared") for name in "abc"]
     record(data, *OFTEN, "--", subject, "loads_libraries", *libraries, libraries[0])
-    # The thread takes each library's name, and a look at it lags by at most one sample.
+    # The thread takes each library's name, and a look at it lags by at most one stop.
     seen = [(line.split()[0], Path(line.split()[-1].strip("()")).name)
             for line in script(data, "comm,ip,sym,dso") if " work " in line]
     assert {library for _, library in seen} == {path.name for path in libraries}
-    assert sum(name != library for name, library in seen) <= 4
+    assert sum(name != library for name, library in seen) <= 4 * STACKS_A_STOP
     assert_mapped(data)
 
 
@@ -127,7 +128,7 @@ def test_generated_code_that_changes(data, subject):
             if target % 4096 == 0:
                 seen[name, source - target] += 1
     right = [seen.pop((f"jump-at-{offset}", offset), 0) for offset in (3, 4, 5)]
-    assert all(right) and sum(seen.values()) <= 2
+    assert all(right) and sum(seen.values()) <= 2 * STACKS_A_STOP
     assert "r-xp //anon" in "\n".join(script(data, "pid", "--show-mmap-events"))
 
 

@@ -153,7 +153,8 @@ static u8 *aim(struct rig *rig, const ZydisDecodedOperand *operand, u8 *instruct
 	struct user_regs_struct *regs = &rig->before.regs;
 	int base = gpr_index(memory->base), index = gpr_index(memory->index);
 	/* Around the boundary of two pages, and mostly aligned. */
-	u8 *target = rig->data + PAGE_BYTES - 128 + (below(rig, 4) ? 64 * below(rig, 4) : below(rig, 256));
+	u8 *target = rig->data + PAGE_BYTES - 128 +
+		     (below(rig, 4) ? 64 * below(rig, 4) : below(rig, 256));
 	u64 rest = (u64)target - (memory->segment == ZYDIS_REGISTER_FS ? regs->fs_base : 0);
 
 	fill(rig, target - 16, 64);
@@ -191,7 +192,8 @@ static bool random_case(struct rig *rig)
 	regs->rip = (u64)instruction;
 	if (info->meta.category == ZYDIS_CATEGORY_STRINGOP)
 		regs->rcx = below(rig, 300);
-	if (info->meta.category == ZYDIS_CATEGORY_BITBYTE && gpr_index(operands[1].reg.value) >= 0 &&
+	if (info->meta.category == ZYDIS_CATEGORY_BITBYTE &&
+	    gpr_index(operands[1].reg.value) >= 0 &&
 	    operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER)
 		*gpr(regs, gpr_index(operands[1].reg.value)) = below(rig, 2000) - 1000;
 	if (is_branch(rig) && operands[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
@@ -215,8 +217,11 @@ static void poison(struct rig *rig)
 	struct machine *machine = rig->runner->machine;
 	struct cpu *cpu = machine->cpu;
 
-	rig->poisoned = next_random(&rig->seed) & next_random(&rig->seed) &
-			(PARTS_GPR | PART_FLAGS(FLAGS_STATUS) | PARTS_XMM | PARTS_YMM_HIGH | PART_X87);
+	/* A quarter of the parts. */
+	rig->poisoned = next_random(&rig->seed);
+	rig->poisoned &= next_random(&rig->seed);
+	rig->poisoned &=
+		PARTS_GPR | PART_FLAGS(FLAGS_STATUS) | PARTS_XMM | PARTS_YMM_HIGH | PART_X87;
 	for (int i = 0; i < 16; i++) {
 		cpu->gpr[i] ^= rig->poisoned & PART_GPR(i) ? next_random(&rig->seed) : 0;
 		for (int at = 0; at < 32; at++)
@@ -236,7 +241,8 @@ static void transfer_state(struct rig *rig, struct state *state, bool set)
 	if (set)
 		state->image.header[0] |= __builtin_cpu_supports("avx") ? XSAVE_X87_SSE_AVX : 3;
 	CHECK(!ptrace(set ? PTRACE_SETREGS : PTRACE_GETREGS, rig->child, NULL, &state->regs));
-	CHECK(!ptrace(set ? PTRACE_SETREGSET : PTRACE_GETREGSET, rig->child, NT_X86_XSTATE, &whole));
+	CHECK(!ptrace(set ? PTRACE_SETREGSET : PTRACE_GETREGSET, rig->child, NT_X86_XSTATE,
+		      &whole));
 	rig->xsave_size = whole.iov_len;
 }
 

@@ -16,8 +16,8 @@
 #define RX (PROT_READ | PROT_EXEC)
 
 /* Each ends in a system call, which ends the run. */
-#define SNIPPET(name, text)                                                           \
-	extern const u8 name[];                                                       \
+#define SNIPPET(name, text)     \
+	extern const u8 name[]; \
 	__asm__(".pushsection .text\n" #name ": " text "; syscall\n.popsection")
 #define IF_EAX "test %eax, %eax; jz 1f; nop; 1: jmp 2f; 2:"
 

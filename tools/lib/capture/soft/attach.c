@@ -44,16 +44,19 @@ static int explain_refusal(pid_t id, int err, bool own_child, struct error *erro
 	if (procfs_read_status(id, &status) || err == -ESRCH)
 		return error_set(error, ESRCH, "there is no process or thread %d", id);
 	if (status.tracer)
-		return error_set(error, EBUSY,
-				 "the software source needs ptrace, but process %d already traces %d; end that debugger or recorder first",
-				 status.tracer, id);
+		return error_set(
+			error, EBUSY,
+			"the software source needs ptrace, but process %d already traces %d; end that debugger or recorder first",
+			status.tracer, id);
 	if (own_child)
-		return error_set(error, -err,
-				 "the software source needs ptrace, which is denied (%s); allow it in the seccomp profile, or set sysctl kernel.yama.ptrace_scope to 1 or less",
-				 strerror(-err));
-	return error_set(error, -err,
-			 "the software source may not trace %d (%s); run as its user with sysctl kernel.yama.ptrace_scope=0, or with CAP_SYS_PTRACE, or let perf start the command",
-			 id, strerror(-err));
+		return error_set(
+			error, -err,
+			"the software source needs ptrace, which is denied (%s); allow it in the seccomp profile, or set sysctl kernel.yama.ptrace_scope to 1 or less",
+			strerror(-err));
+	return error_set(
+		error, -err,
+		"the software source may not trace %d (%s); run as its user with sysctl kernel.yama.ptrace_scope=0, or with CAP_SYS_PTRACE, or let perf start the command",
+		id, strerror(-err));
 }
 
 static int attach_one(struct attaching *attaching, pid_t id, bool whole, bool own_child,
@@ -73,8 +76,9 @@ static int attach_one(struct attaching *attaching, pid_t id, bool whole, bool ow
 		return explain_refusal(id, attaching->refusal ?: -ESRCH, own_child, error);
 	/* Nothing lies at address 0, so any other error is a refusal. */
 	if (!read_target(id, 0, &word, sizeof(word)) && errno != EFAULT && errno != ESRCH)
-		return error_errno(error,
-				   "the software source needs process_vm_readv(), which the kernel or a seccomp profile denies");
+		return error_errno(
+			error,
+			"the software source needs process_vm_readv(), which the kernel or a seccomp profile denies");
 	return 0;
 }
 

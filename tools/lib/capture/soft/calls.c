@@ -168,7 +168,8 @@ bool call_is_long_wait(pid_t tid, u64 least)
 {
 	struct syscall_state state;
 	s64 result;
-	u64 timeout = read_sleeping_call(tid, &state) ? wait_timeout(&state, tid, &result) : NO_WAIT;
+	u64 timeout =
+		read_sleeping_call(tid, &state) ? wait_timeout(&state, tid, &result) : NO_WAIT;
 
 	return timeout != NO_WAIT && timeout >= least;
 }
@@ -233,7 +234,8 @@ static bool transfers_whole(const struct syscall_state *state, pid_t pid, pid_t 
 		       type == SOCK_STREAM;
 	default:
 		return stat_descriptor(tid, state->args[0], &status) &&
-		       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) || is_terminal(&status));
+		       (S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode) ||
+			is_terminal(&status));
 	}
 }
 
@@ -266,7 +268,8 @@ static u64 next_piece(struct syscall_state *state, pid_t tid)
 	case SYS_recvfrom:
 	case SYS_sendto:
 	case SYS_write:
-		rest = (struct iovec){ (void *)(buffer[0] + done), buffer[1] - min(done, buffer[1]) };
+		rest = (struct iovec){ (void *)(buffer[0] + done),
+				       buffer[1] - min(done, buffer[1]) };
 		break;
 	case SYS_writev:
 		rest = rest_of_vector(tid, args[1], args[2], done);

@@ -14,7 +14,11 @@
 
 /* The call that a thread is making again. A zeroed one is none. */
 struct mended_call {
-	enum { CALL_NONE, CALL_WAIT, CALL_TRANSFER } kind;
+	enum {
+		CALL_NONE,
+		CALL_WAIT,
+		CALL_TRANSFER
+	} kind;
 	/* A wait: a restart begins its timeout anew, so we end it at the first one's time, if any. */
 	u64 deadline;
 	u64 next_try;

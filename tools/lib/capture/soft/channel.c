@@ -49,7 +49,8 @@ void channel_send(struct channel *channel, u64 now)
 {
 	if (now < channel->due)
 		return;
-	channel->due = now + (send_pending(channel, MSG_DONTWAIT) > 0 ? MILLISECOND : SEND_INTERVAL);
+	channel->due =
+		now + (send_pending(channel, MSG_DONTWAIT) > 0 ? MILLISECOND : SEND_INTERVAL);
 	if (!channel->pending.length)
 		channel->due = NEVER;
 }

@@ -151,7 +151,8 @@ static int load_region(void *context, const struct mapped_region *map)
 	if ((s64)map->start < 0)
 		return 0;
 	/* The text of a process that runs meanwhile can repeat an address. */
-	while (loading->fresh.list.count && end_of(&vec_last(&loading->fresh.list).map) > map->start)
+	while (loading->fresh.list.count &&
+	       end_of(&vec_last(&loading->fresh.list).map) > map->start)
 		free_path(&loading->fresh.list.items[--loading->fresh.list.count]);
 	vec_push(&loading->fresh.list, make_region(loading->regions, map));
 	return 0;

@@ -50,8 +50,9 @@ static u32 classes_of(u64 filter)
 int sampler_check_filter(const struct perf_event_attr *attr, struct error *error)
 {
 	if (attr->branch_sample_type & (UNMATCHABLE | BRANCH_COUNTERS))
-		return error_set(error, EOPNOTSUPP,
-				 "the filters abort_tx, in_tx, stack and counter need branch hardware; leave them out");
+		return error_set(
+			error, EOPNOTSUPP,
+			"the filters abort_tx, in_tx, stack and counter need branch hardware; leave them out");
 	return 0;
 }
 

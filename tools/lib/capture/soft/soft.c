@@ -129,8 +129,9 @@ static int watch_tracer(struct soft_source *soft, int silent_ms, struct error *e
 		return 0;
 	kill(soft->tracer, SIGKILL);
 	tracer_vanished(soft, error);
-	return error_set(error, EDEADLK,
-			 "the software source waited too long for a page of the program, which may serve its own through userfaultfd or FUSE");
+	return error_set(
+		error, EDEADLK,
+		"the software source waited too long for a page of the program, which may serve its own through userfaultfd or FUSE");
 }
 
 static int soft_poll(struct source *source, int timeout_ms, struct error *error)
@@ -186,7 +187,8 @@ static void warn_of_short_stacks(const struct warnings *warnings, const struct s
 			most = end;
 	}
 	if (counts->stacks >= STACKS_TO_JUDGE && cut_short > counts->stacks / SHORT_ONE_IN)
-		warning(warnings, "%" PRIu64 "%% of the branch stacks are not full, mostly because %s",
+		warning(warnings,
+			"%" PRIu64 "%% of the branch stacks are not full, mostly because %s",
 			100 * cut_short / counts->stacks, causes[most]);
 }
 
@@ -197,7 +199,8 @@ static int soft_stop(struct source *source, struct error *error)
 
 	if (soft->report.foreign_programs)
 		warning(soft->warnings,
-			"the software source samples only 64-bit code: it left out %" PRIu64 " 32-bit programs, and what they started",
+			"the software source samples only 64-bit code: it left out %" PRIu64
+			" 32-bit programs, and what they started",
 			soft->report.foreign_programs);
 	warn_of_short_stacks(soft->warnings, &soft->report.counts);
 	return err;
@@ -285,7 +288,8 @@ int soft_source_open(const struct target *target, const struct perf_event_attr *
 
 int soft_source_probe(struct error *error)
 {
-	return error_set(error, EOPNOTSUPP,
-			 "the software source interprets only x86-64 code; on this architecture, branch stacks need branch hardware");
+	return error_set(
+		error, EOPNOTSUPP,
+		"the software source interprets only x86-64 code; on this architecture, branch stacks need branch hardware");
 }
 #endif

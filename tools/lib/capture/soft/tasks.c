@@ -13,9 +13,10 @@ u64 tasks_random(struct tasks *tasks)
 
 struct stamp task_stamp(const struct task *task)
 {
-	return (struct stamp){
-		.pid = task->process->pid, .tid = task->tid, .time = clock_now(), .cpu = task->pace.cpu
-	};
+	return (struct stamp){ .pid = task->process->pid,
+			       .tid = task->tid,
+			       .time = clock_now(),
+			       .cpu = task->pace.cpu };
 }
 
 struct task *tasks_find(const struct tasks *tasks, pid_t tid)
@@ -113,15 +114,15 @@ struct task *tasks_exec(struct tasks *tasks, pid_t pid, pid_t former)
 	struct stamp stamp;
 
 	/* A thread other than the first takes over the first one's id. Neither exit is reported. */
-	if (former != pid) {
-		if (task)
-			tasks_exit(tasks, task);
-		task = tasks_find(tasks, pid);
-		if (task)
-			tasks_forget(tasks, task);
-		task = NULL;
+	if (!task || former != pid) {
+		struct task *leader = tasks_find(tasks, pid), *gone = task;
+
+		task = tasks_add_existing(tasks, pid);
+		if (gone)
+			tasks_exit(tasks, gone);
+		if (leader && leader != gone)
+			tasks_forget(tasks, leader);
 	}
-	task = task ?: tasks_add_existing(tasks, pid);
 	if (!task || procfs_read_status(pid, &status))
 		return NULL;
 	memcpy(task->name, status.name, sizeof(task->name));

@@ -17,6 +17,7 @@ struct task {
 	pid_t tid;
 	struct process *process;
 	bool interrupted; /* we have asked for a stop, and none has come yet */
+	u64 retakes; /* runs in a row that did not stand */
 	char name[TASK_NAME_BYTES]; /* as the records have it */
 	struct pace pace;
 	struct mended_call call;

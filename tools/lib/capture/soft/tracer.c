@@ -22,6 +22,8 @@
 #define IDLE_LOOKS_A_PERIOD 16
 /* A wait is long if it lasts this many times what a restart could add to it. */
 #define LONG_WAIT_DELAYS 20
+/* A run that does not stand is made up for. After this many in a row, they count as lost. */
+#define RETAKES_MAX 3
 #define EVENTS_IN_A_ROW 16
 /* How long the recorder waits, at the end, for threads that we have disturbed. */
 #define PARTING_TIME (200 * MILLISECOND)
@@ -81,7 +83,8 @@ static void guard_other_threads(struct tracer *tracer, const struct task *task)
 	if (!signals || signals_are_caught(task->tid, signals))
 		return;
 	vec_for_each(other, &tracer->tasks.list)
-		if (*other != task && (*other)->process == task->process && pace_is_running(&(*other)->pace))
+		if (*other != task && (*other)->process == task->process &&
+		    pace_is_running(&(*other)->pace))
 			interrupt(*other);
 }
 
@@ -98,7 +101,8 @@ static void on_tick(struct tracer *tracer, struct task *task, const struct user_
 {
 	u64 period = tracer->tasks.period, random = tasks_random(&tracer->tasks);
 	/* A tick in a system call belongs to the kernel, which we do not sample. */
-	bool wanted = pace_tick(&task->pace, period) && !isa_in_syscall(regs) && isa_is_native(regs);
+	bool wanted =
+		pace_tick(&task->pace, period) && !isa_in_syscall(regs) && isa_is_native(regs);
 	bool sampled = wanted && !channel_is_clogged(&tracer->channel);
 
 	if (sampled)
@@ -110,9 +114,14 @@ static void on_tick(struct tracer *tracer, struct task *task, const struct user_
 		tracer->lost += wanted ? tracer->sampler.stacks_a_stop : 0;
 		return;
 	}
-	note_lost(tracer, task);
-	if (!sampler_finish(&tracer->sampler, task))
+	if (sampler_finish(&tracer->sampler, task)) {
+		task->retakes = 0;
+		note_lost(tracer, task);
+	} else if (task->retakes++ < RETAKES_MAX) {
 		task->pace.remaining -= (s64)period;
+	} else {
+		tracer->lost += tracer->sampler.stacks_a_stop;
+	}
 	tracer->report.err = runner_trim(tracer->sampler.runner, &tracer->report.error);
 	tracer->ending |= tracer->report.err != 0;
 }
@@ -211,7 +220,8 @@ static bool serve(struct tracer *tracer, pid_t tid)
 	siginfo_t info = {};
 
 	/* Collecting a stop would drop its signal, should we die before passing that on. */
-	if (waitid(tid ? P_PID : P_ALL, tid, &info, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL))
+	if (waitid(tid ? P_PID : P_ALL, tid, &info,
+		   WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL))
 		tracer->ending |= !tid && errno == ECHILD;
 	if (!info.si_pid)
 		return false;
@@ -231,15 +241,16 @@ static bool should_follow_wait(const struct task *task, u64 now)
 	u64 delay = now - task->pace.last_look;
 
 	return task->process->threads > 1 && !call_is_followed(&task->call) &&
-	       call_is_long_wait(task->tid, task->pace.last_look ? LONG_WAIT_DELAYS * delay : NEVER);
+	       call_is_long_wait(task->tid,
+				 task->pace.last_look ? LONG_WAIT_DELAYS * delay : NEVER);
 }
 
 static bool needs_stop(struct tracer *tracer, struct task *task, u64 now)
 {
 	u64 idle_periods = 1 + tracer->tasks.list.count / IDLE_LOOKS_A_PERIOD;
 	enum activity activity = pace_look(&task->pace);
-	bool needed = activity == ACTIVITY_RUNNING ? task->call.kind == CALL_NONE :
-						     activity == ACTIVITY_ASLEEP && should_follow_wait(task, now);
+	bool needed = (activity == ACTIVITY_RUNNING && task->call.kind == CALL_NONE) ||
+		      (activity == ACTIVITY_ASLEEP && should_follow_wait(task, now));
 
 	pace_plan_look(&task->pace, now, tracer->tasks.period, idle_periods,
 		       tasks_random(&tracer->tasks));
@@ -263,7 +274,8 @@ static void look_at(struct tracer *tracer, struct task *task, u64 now)
 		return;
 	}
 	if (task->pace.cpu != (u32)sched_getcpu())
-		for (u64 until = clock_now() + SPIN_TIME; !serve(tracer, tid) && clock_now() < until;)
+		for (u64 until = clock_now() + SPIN_TIME;
+		     !serve(tracer, tid) && clock_now() < until;)
 			continue;
 }
 
@@ -418,7 +430,7 @@ void tracer_main(int fd, const struct target *target, const struct perf_event_at
 	tracer->tasks = (struct tasks){ .emitter = &tracer->emitter, .seed = clock_now() };
 	tracer->command = target_is_workload(target) ? target->workload->pid : 0;
 	tracer->report.err = stand_apart(tracer, fd, error) ?:
-			     sampler_init(&tracer->sampler, &tracer->emitter, error);
+				     sampler_init(&tracer->sampler, &tracer->emitter, error);
 	tracer->tasks.period = tracer->sampler.tick;
 	tracer->report.err = tracer->report.err ?: attach_target(&tracer->tasks, target, error);
 	channel_report(&tracer->channel, &tracer->report);

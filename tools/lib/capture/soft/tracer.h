@@ -14,7 +14,7 @@
 #include "capture/source.h"
 
 /* The life of a new child of the recorder. @fd is its end of the channel. */
-void __noreturn tracer_main(int fd, const struct target *target,
-			    const struct perf_event_attr *attr, u64 id);
+void __noreturn tracer_main(int fd, const struct target *target, const struct perf_event_attr *attr,
+			    u64 id);
 
 #endif

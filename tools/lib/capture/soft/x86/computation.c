@@ -227,7 +227,9 @@ static void note_flags(const struct decoded *decoded, struct op *op)
 	    (instruction->meta.category == ZYDIS_CATEGORY_SHIFT ||
 	     instruction->meta.category == ZYDIS_CATEGORY_ROTATE)) {
 		count += instruction->mnemonic == ZYDIS_MNEMONIC_SHLD ||
-					 instruction->mnemonic == ZYDIS_MNEMONIC_SHRD ? 2 : 1;
+					 instruction->mnemonic == ZYDIS_MNEMONIC_SHRD ?
+				 2 :
+				 1;
 		op->from = instruction->operand_width == 64 ? 63 : 31;
 		if (count->type == ZYDIS_OPERAND_TYPE_REGISTER)
 			op->traits |= TRAIT_COUNT_IN_CL;
@@ -342,7 +344,8 @@ bool translate_computation(struct native *native, const struct decoded *decoded,
 	for (size_t i = 0; i < instruction->operand_count; i++) {
 		const ZydisDecodedOperand *operand = &decoded->operands[i];
 
-		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && !note_memory(decoded, operand, op))
+		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+		    !note_memory(decoded, operand, op))
 			return false;
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
 		    !note_register(instruction, operand, op, &used) && op->kind != OP_OPAQUE)
@@ -352,7 +355,8 @@ bool translate_computation(struct native *native, const struct decoded *decoded,
 		op->reads = 0;
 	note_flags(decoded, op);
 	/* From memory to a general register, a conversion names no vector, yet uses MXCSR. */
-	if (instruction->meta.category == ZYDIS_CATEGORY_CONVERT && instruction->operand_count_visible)
+	if (instruction->meta.category == ZYDIS_CATEGORY_CONVERT &&
+	    instruction->operand_count_visible)
 		op->traits |= TRAIT_VECTOR;
 	if (op->kind == OP_OPAQUE)
 		return true;

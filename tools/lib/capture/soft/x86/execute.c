@@ -19,8 +19,8 @@ static __always_inline bool address_is_known(const struct cpu *cpu, const struct
 
 static __always_inline u64 address_of(const struct cpu *cpu, const struct op *op, s64 extra)
 {
-	u64 offset = cpu->gpr[op->base] + (cpu->gpr[op->index] << op->shift) + op->displacement +
-		     extra;
+	u64 offset =
+		cpu->gpr[op->base] + (cpu->gpr[op->index] << op->shift) + op->displacement + extra;
 
 	return (op->traits & TRAIT_ADDRESS_32 ? (u32)offset : offset) + cpu->gpr[op->segment];
 }
@@ -36,8 +36,8 @@ static __always_inline void set_gpr(struct cpu *cpu, unsigned int reg, struct da
 	set_known(cpu, PART_GPR(reg), datum.known);
 }
 
-static __always_inline enum run_end load(struct machine *machine, struct datum address,
-					 size_t size, struct datum *datum)
+static __always_inline enum run_end load(struct machine *machine, struct datum address, size_t size,
+					 struct datum *datum)
 {
 	enum access access;
 	u64 value = 0;
@@ -249,7 +249,9 @@ static __always_inline enum run_end execute(struct machine *machine, const struc
 static __always_inline bool condition_holds(u64 flags, unsigned int code)
 {
 	/* Overflow, below, equal, below or equal, sign, parity, less, less or equal. */
-	enum { LESS = FLAG_OF << 1 };
+	enum {
+		LESS = FLAG_OF << 1
+	};
 	static const u16 any_of[] = { FLAG_OF, FLAG_CF, FLAG_ZF, FLAG_CF | FLAG_ZF,
 				      FLAG_SF, FLAG_PF, LESS,	 LESS | FLAG_ZF };
 

@@ -58,8 +58,8 @@ bool machine_is_bloated(const struct machine *machine)
 void machine_begin_run(struct machine *machine, pid_t tid, const struct user_regs_struct *regs)
 {
 	const u64 gpr[GPR_COUNT] = {
-		regs->rax, regs->rcx, regs->rdx, regs->rbx, regs->rsp, regs->rbp, regs->rsi,
-		regs->rdi, regs->r8,  regs->r9,	 regs->r10, regs->r11, regs->r12, regs->r13,
+		regs->rax, regs->rcx, regs->rdx, regs->rbx, regs->rsp,	   regs->rbp,	  regs->rsi,
+		regs->rdi, regs->r8,  regs->r9,	 regs->r10, regs->r11,	   regs->r12,	  regs->r13,
 		regs->r14, regs->r15, 0,	 regs->rip, regs->fs_base, regs->gs_base,
 	};
 
@@ -196,8 +196,9 @@ bool machine_sample_registers(const struct machine *machine, u64 mask, u64 *valu
 {
 	const u64 *gpr = machine->cpu->gpr;
 	u64 all[PERF_REG_X86_64_MAX] = {
-		gpr[GPR_AX], gpr[GPR_BX], gpr[GPR_CX], gpr[GPR_DX],	    gpr[GPR_SI], gpr[GPR_DI],
-		gpr[GPR_BP], gpr[GPR_SP], gpr[GPR_IP], machine->cpu->flags, machine->cs, machine->ss,
+		gpr[GPR_AX], gpr[GPR_BX],	  gpr[GPR_CX], gpr[GPR_DX],
+		gpr[GPR_SI], gpr[GPR_DI],	  gpr[GPR_BP], gpr[GPR_SP],
+		gpr[GPR_IP], machine->cpu->flags, machine->cs, machine->ss,
 	};
 
 	if (machine->cpu->unknown & PARTS_GPR)

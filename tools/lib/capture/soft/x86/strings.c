@@ -80,9 +80,9 @@ enum run_end execute_string(struct machine *machine, const struct op *op)
 	struct cpu *cpu = machine->cpu;
 	bool repeats = op->traits & TRAIT_REPEAT, uses_destination = op->kind != OP_LODS;
 
-	if (cpu->unknown & ((uses_source(op) ? PART_GPR(GPR_SI) : 0) |
-			    (uses_destination ? PART_GPR(GPR_DI) : 0) |
-			    (repeats ? PART_GPR(GPR_CX) : 0)))
+	if (cpu->unknown &
+	    ((uses_source(op) ? PART_GPR(GPR_SI) : 0) | (uses_destination ? PART_GPR(GPR_DI) : 0) |
+	     (repeats ? PART_GPR(GPR_CX) : 0)))
 		return RUN_UNKNOWN;
 	while (!repeats || cpu->gpr[GPR_CX]) {
 		size_t count = bulk_count(cpu, op), size = count * op->size;

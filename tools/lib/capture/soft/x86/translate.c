@@ -243,7 +243,8 @@ static bool translate_interpreted(const struct decoded *decoded, struct op *op)
 		op->kind = OP_NOP;
 		/* prefetchw of a register is a no-op to Intel, and invalid to AMD. */
 		return decoded->instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
-		       (decoded->instruction.opcode != 0x0d || decoded->instruction.raw.modrm.mod != 3);
+		       (decoded->instruction.opcode != 0x0d ||
+			decoded->instruction.raw.modrm.mod != 3);
 	default:
 		return translate_mnemonic(decoded, op);
 	}
@@ -310,10 +311,9 @@ bool translate(struct translator *translator, const u8 *bytes, size_t size, stru
 	entry = memo_entry(translator, key);
 	if (*length && entry->op.length == *length && entry->bytes == key) {
 		*op = entry->op;
-		if (distance == 1)
-			op->value = (s8)bytes[op->length - distance];
-		else if (distance)
-			op->value = (s32) * (const unaligned_u32 *)(bytes + op->length - distance);
+		if (distance)
+			op->value = (s64)(*(const unaligned_u64 *)bytes << (64 - 8 * op->length)) >>
+				    (64 - 8 * distance);
 		return true;
 	}
 	if (!decode(translator, bytes, size, op))
