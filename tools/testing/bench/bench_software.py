@@ -4,6 +4,7 @@
 import platform
 import shlex
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import median
 
@@ -17,7 +18,7 @@ _DEPTH = 32
 _TIMED_SIZE = 10
 _PAIRS = 4
 # Callgrind runs the program once; the recording holds this many seconds of the same run.
-_RECORDED_SECONDS = 6
+_RECORDED_SECONDS = 10
 # A conditional is hot with this share of all their executions; the busiest few are anyway.
 _HOT_SHARE = 0.01
 _BUSIEST = 10
@@ -54,15 +55,16 @@ def _cost(bench: Bench, name: str) -> float:
 def _accuracy(bench: Bench, name: str) -> None:
     data = bench.scratch / "repeated.data"
     command = prepare(name, bench.scratch).command
-    exact = exact_tallies(command, _SAME_ROUTINES, bench.scratch)
+    times = round(_RECORDED_SECONDS / bench.measure(command, runs=1, env=_SAME_ROUTINES).cpu)
+    repeated = ["sh", "-c", f"for _ in $(seq {times}); do {shlex.join(command)}; done"]
+    with ThreadPoolExecutor() as pool:
+        counting = pool.submit(exact_tallies, command, _SAME_ROUTINES, bench.scratch)
+        bench.measure(_recording(bench, data, repeated), runs=1, env=_SAME_ROUTINES)
+    exact = counting.result()
     total = sum(tally.executed for tally in exact.values())
     ranked = sorted(exact, key=lambda site: -exact[site].executed)
     hot = [site for rank, site in enumerate(ranked)
            if rank < _BUSIEST or exact[site].executed >= _HOT_SHARE * total]
-
-    times = round(_RECORDED_SECONDS / bench.measure(command, runs=1, env=_SAME_ROUTINES).cpu)
-    repeated = ["sh", "-c", f"for _ in $(seq {times}); do {shlex.join(command)}; done"]
-    bench.measure(_recording(bench, data, repeated), runs=1, env=_SAME_ROUTINES)
     sampled = sampled_tallies(bench.perf, data, hot)
     errors = [abs(sampled[site].percent - exact[site].percent) if sampled[site].executed else 100
               for site in hot]

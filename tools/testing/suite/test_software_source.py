@@ -250,7 +250,7 @@ def test_a_denied_system_call_is_named(tmp_path, data, call):
     deny = compile_c(tmp_path / "deny", ROOT / "tools/testing/suite/deny_perf_events.c",
                      f"-DDENIED=SYS_{call}")
     result = run(deny, 1, PERF, "record", *OFTEN, "-o", data, "--", "touch", tmp_path / "ran",
-                 check=False)
+                 check=False, env={"LSAN_OPTIONS": "detect_leaks=0"})  # which needs ptrace too
     assert result.returncode == 1 and f"needs {call}" in result.stderr
     assert not data.exists() and not (tmp_path / "ran").exists()
 
