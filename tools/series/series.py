@@ -56,8 +56,8 @@ def try_patch(patch: Patch, stage: Path, *options: str) -> str:
     if not patch.changed_paths():
         return ""
     command = ["patch", "-p1", "--force", "--fuzz=0", "--no-backup-if-mismatch", *options]
-    for trial in (["--dry-run"], []):
-        done = subprocess.run(command + trial, cwd=stage, input=patch.diff, text=True,
+    for attempt in ([*command, "--dry-run"], command):
+        done = subprocess.run(attempt, cwd=stage, input=patch.diff, text=True,
                               stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
         if done.returncode:
             return done.stdout

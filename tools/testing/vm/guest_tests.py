@@ -47,7 +47,7 @@ def check_our_tests(arch: str, **options: Any) -> None:
 
 
 def altered_kernel(arch: str, path: str, old: str, new: str) -> Path:
-    """Builds the guest's kernel with OLD replaced in one file of the checkout, which stays as is."""
+    """Builds the guest's kernel with OLD replaced in its copy of one file of the checkout."""
     with tempfile.TemporaryDirectory() as scratch:
         for folder in ("drivers", "include", "tools/series", "tools/testing/setup",
                        "tools/testing/vm"):

@@ -20,7 +20,7 @@
 #include <unistd.h>
 
 #define SYSLOG_ACTION_READ_ALL 3
-#define RESULT_MAGIC	       0x746c757365727262ULL
+#define RESULT_MAGIC 0x746c757365727262ULL
 
 struct result_page {
 	uint64_t magic;

@@ -20,7 +20,7 @@ MACHINES = {
     "vhe-64": ({}, 64, ["]: VHE mode initialized"]),
     "nvhe-32": ({"append": NVHE}, 32, ["Hyp nVHE mode initialized"]),
     "el1-16": ({"machine": "virtualization=off"}, 16, ["started at EL1"]),
-    "hvhe-nmi-8": ({"append": "kvm-arm.mode=nvhe irqchip.gicv3_pseudo_nmi=1"}, 8,
+    "hvhe-nmi-8": ({"append": "arm64_sw.hvhe=1 irqchip.gicv3_pseudo_nmi=1"}, 8,
                    ["hVHE mode initialized", "using NMIs"]),
 }
 
@@ -83,7 +83,8 @@ def probe(**options):
 # What `branches` counts; stacks on CPU 0, on CPU 1 and on any; caps/branches.
 @pytest.mark.parametrize("cpu,expected", [
     ("brbe-records=0", ["2 a round", "EOPNOTSUPP", "EOPNOTSUPP", "EOPNOTSUPP", "no cap"]),
-    ("brbe-records-odd=0,pc-write-retired=0", ["2 a round", "yes", "EOPNOTSUPP", "EOPNOTSUPP", "64"]),
+    ("brbe-records-odd=0,pc-write-retired=0",
+     ["2 a round", "yes", "EOPNOTSUPP", "EOPNOTSUPP", "64"]),
     ("brbe-records=0,brbe-records-odd=8,br-retired=0",
      ["1 a round", "EOPNOTSUPP", "yes", "EOPNOTSUPP", "8"]),
     ("br-retired=0,pc-write-retired=0", ["ENOENT", "yes", "yes", "yes", "64"]),

@@ -41,7 +41,8 @@ static void probe_stacks(const char *where, int cpu)
 		.branch_sample_type = PERF_SAMPLE_BRANCH_ANY | PERF_SAMPLE_BRANCH_USER,
 	};
 
-	printf("stacks on %s: %s\n", where, open_event(attr, cpu) < 0 ? strerrorname_np(errno) : "yes");
+	printf("stacks on %s: %s\n", where,
+	       open_event(attr, cpu) < 0 ? strerrorname_np(errno) : "yes");
 }
 
 int main(void)

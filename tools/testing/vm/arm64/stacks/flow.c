@@ -60,22 +60,22 @@ static void check_frozen(struct sampler sampler)
 		samples++;
 	}
 	/* Entering or leaving the loop, or a timer interrupt, can fall within the skid. */
-	EXPECT(samples >= 20 && frozen + 3 >= samples, "%u of %u stacks end at the overflow", frozen,
-	       samples);
+	EXPECT(samples >= 20 && frozen + 3 >= samples, "%u of %u stacks end at the overflow",
+	       frozen, samples);
 	sampler_close(&sampler);
 }
 
 void freeze(void)
 {
 	check_frozen((struct sampler){ .filter = ANY_USER });
-	check_frozen((struct sampler){ .filter = ANY_USER | ANY_KERNEL });
+	check_frozen((struct sampler){ .filter = ANY_USER | BRANCH(KERNEL) });
 }
 
 /* The dedicated cycle counter would not freeze the buffer. */
 void freeze_on_cycles(void)
 {
 	check_frozen((struct sampler){
-		.filter = ANY_USER | ANY_KERNEL, .period = 503, .adjust = count_cycles });
+		.filter = ANY_USER | BRANCH(KERNEL), .period = 503, .adjust = count_cycles });
 }
 
 void freeze_by_another_event(void)
@@ -149,7 +149,8 @@ void mispredicts(void)
 	sampler_start(&sampler);
 	plain_loop.run(ROUNDS, NULL);
 	for (unsigned long i = 0; i < 3UL * ROUNDS; i++)
-		__asm__ volatile("adr x9, 1f; add x9, x9, %0; br x9; 1: nop" ::"r"(i % 2 * 4) : "x9");
+		__asm__ volatile("adr x9, 1f; add x9, x9, %0; br x9; 1: nop" ::"r"(i % 2 * 4)
+				 : "x9");
 	sampler_enable(&sampler, false);
 	while ((stack = sampler_next(&sampler))) {
 		if (stack->count)
@@ -182,8 +183,7 @@ void history_between_events(void)
 	migrate_each_round(ROUNDS / 3);
 	sampler_enable(&first, false);
 	sampler_enable(&second, false);
-	EXPECT(check_samples(&calling_loop, &first).longest > 9 ||
-		       read_cap("branches") <= 9,
+	EXPECT(check_samples(&calling_loop, &first).longest > 9 || read_cap("branches") <= 9,
 	       "no stack reaches back to the other CPU");
 	check_samples(&calling_loop, &second);
 }
@@ -240,7 +240,7 @@ void unbroken_under_load(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(samplers); i++) {
 		samplers[i] = (struct sampler){
-			.filter = i % 2 ? ANY_USER : ANY_USER | ANY_KERNEL,
+			.filter = i % 2 ? ANY_USER : ANY_USER | BRANCH(KERNEL),
 			.period = 1000 + 100 * i,
 			.counting = COUNT_BOTH,
 			.scope = i % 4 ? SCOPE_FAMILY : SCOPE_CPU,

@@ -54,7 +54,8 @@ __asm__(".pushsection .rodata\n"
 
 static int create_vcpu(int kvm)
 {
-	char *memory = mmap(NULL, GUEST_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	char *memory =
+		mmap(NULL, GUEST_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct kvm_userspace_memory_region region = {
 		.guest_phys_addr = GUEST_BASE,
 		.memory_size = GUEST_SIZE,
@@ -62,7 +63,8 @@ static int create_vcpu(int kvm)
 	};
 	__u64 start = GUEST_BASE;
 	struct kvm_one_reg pc = {
-		.id = KVM_REG_ARM64 | KVM_REG_SIZE_U64 | KVM_REG_ARM_CORE | KVM_REG_ARM_CORE_REG(regs.pc),
+		.id = KVM_REG_ARM64 | KVM_REG_SIZE_U64 | KVM_REG_ARM_CORE |
+		      KVM_REG_ARM_CORE_REG(regs.pc),
 		.addr = (__u64)&start,
 	};
 	int machine = ioctl(kvm, KVM_CREATE_VM, 0), vcpu;
@@ -93,9 +95,9 @@ static bool is_in_guest(__u64 address)
 
 void kvm_guest(void)
 {
-	struct sampler sampler = {
-		.filter = ANY_USER | ANY_KERNEL, .period = 40009, .counting = COUNT_BOTH
-	};
+	struct sampler sampler = { .filter = ANY_USER | BRANCH(KERNEL),
+				   .period = 40009,
+				   .counting = COUNT_BOTH };
 	int kvm = open("/dev/kvm", O_RDWR), vcpu;
 	unsigned int guest_samples = 0;
 	const struct stack *stack;
@@ -119,7 +121,8 @@ void kvm_guest(void)
 	while ((stack = sampler_next(&sampler))) {
 		guest_samples += is_in_guest(stack->ip);
 		for (size_t i = 0; i < stack->count; i++)
-			EXPECT(!is_in_guest(stack->entries[i].from) && !is_in_guest(stack->entries[i].to),
+			EXPECT(!is_in_guest(stack->entries[i].from) &&
+				       !is_in_guest(stack->entries[i].to),
 			       "a guest's branch was recorded");
 	}
 	EXPECT(guest_samples >= 10, "only %u samples fell within the guest", guest_samples);

@@ -20,7 +20,7 @@
 
 #define USER_CODE 0x1234000ULL
 #define KERNEL_CODE 0xffff800001234000ULL
-#define BOTH (ANY_USER | ANY_KERNEL)
+#define BOTH (ANY_USER | BRANCH(KERNEL))
 #define CLASS(name) PERF_BRANCH_CLASS_##name
 
 /* Starts the task's events, injects the record, and branches until the first sample is due. */
@@ -106,8 +106,8 @@ void record_types(void)
 void record_fields(void)
 {
 	static const __u64 counts[][2] = {
-		{ CYCLES(0, 1), 1 },	    { CYCLES(0, 255), 255 },   { CYCLES(1, 0), 256 },
-		{ CYCLES(2, 244), 1000 },   { CYCLES(8, 255), 65408 }, { CYCLES(9, 0), 65535 },
+		{ CYCLES(0, 1), 1 },	    { CYCLES(0, 255), 255 },	{ CYCLES(1, 0), 256 },
+		{ CYCLES(2, 244), 1000 },   { CYCLES(8, 255), 65408 },	{ CYCLES(9, 0), 65535 },
 		{ CYCLES(12, 255), 65535 }, { CYCLES(63, 255), 65535 }, { CYCLES_UNKNOWN, 0 },
 	};
 	struct perf_branch_entry entry;
