@@ -103,7 +103,8 @@ static int run_chosen(const bool *chosen, const struct test_settings *settings, 
 	if (!err)
 		outbuf_printf(&out, "%u passed, %u failed, %u skipped\n", counts[TEST_OK],
 			      counts[TEST_FAILED], counts[TEST_SKIP]);
-	return output_last(&out, error) ?: err ?: counts[TEST_FAILED] ? EXIT_FAILURE : EXIT_SUCCESS;
+	err = output_last(&out, error) ?: err;
+	return err ?: counts[TEST_FAILED] > 0;
 }
 
 static int list_chosen(const bool *chosen, struct error *error)
@@ -138,15 +139,17 @@ static int run_test(int argc, char **argv, struct error *error)
 	struct test_settings settings = {};
 	int count = gather_words(&settings, argc, argv, error);
 	bool chosen[ARRAY_SIZE(tests)], list;
+	int err;
 
 	if (count < 0)
 		return count;
 	if (settings.workload)
 		return run_workload(settings.workload, count, argv, error);
 	list = count && !strcmp(argv[0], "list");
-	return choose(chosen, count - list, argv + list, error) ?:
-		       list					? list_chosen(chosen, error) :
-			      run_chosen(chosen, &settings, error);
+	err = choose(chosen, count - list, argv + list, error);
+	if (err)
+		return err;
+	return list ? list_chosen(chosen, error) : run_chosen(chosen, &settings, error);
 }
 
 const struct command test_command = {

@@ -13,6 +13,7 @@
 
 #define DEFAULT_MAX_SAMPLE_RATE 100000
 #define SECCOMP_FILTERED 2
+#define ARM_CPU_ID "devices/system/cpu/cpu0/regs/identification/midr_el1"
 
 #define format_text(text, format)                            \
 	do {                                                 \
@@ -124,9 +125,7 @@ static void probe_cpu(struct host *host)
 	host->cpu_family = strtoul(field(host, info, "cpu family"), NULL, 10);
 	if (*field(host, info, "CPU implementer")) {
 		host->vendor = VENDOR_ARM;
-		host->cpu_id =
-			host_read_line(host, "%s/devices/system/cpu/cpu0/regs/identification/midr_el1", host->sysfs) ?:
-				"";
+		host->cpu_id = host_read_line(host, "%s/" ARM_CPU_ID, host->sysfs) ?: "";
 		host->is_virtual = firmware_names_hypervisor(host);
 		return;
 	}

@@ -55,9 +55,10 @@ static int open_software(struct session *session, struct error *error)
 	int err = plan_use_software(plan, error);
 	const struct capture_event *event = &plan->events.items[0];
 
-	return err   ?:
-		       soft_source_open(plan->target, &event->attr, event->ids.items[0],
-					plan->warnings, &session->software, error);
+	if (err)
+		return err;
+	return soft_source_open(plan->target, &event->attr, event->ids.items[0], plan->warnings,
+				&session->software, error);
 }
 
 static int open_sources(struct session *session, struct error *error)
@@ -193,5 +194,5 @@ int session_stop(struct session *session, struct error *error)
 {
 	int err = session->software ? session->software->stop(session->software, error) : 0;
 
-	return err ?: session->pmu ? session->pmu->stop(session->pmu, error) : 0;
+	return err || !session->pmu ? err : session->pmu->stop(session->pmu, error);
 }

@@ -15,7 +15,7 @@
 
 struct seen_binary {
 	const char *path;
-	u64 inode;
+	u64 inode, generation; /* a rebuilt file often gets its old inode again */
 };
 
 struct listed_binary {
@@ -120,6 +120,7 @@ void build_ids_note(struct build_ids *build_ids, const struct record *record)
 	memset(&listed, 0, sizeof(listed));
 	seen.path = listed.path = strset_add(&build_ids->paths, path, strlen(path));
 	seen.inode = in_kernel ? 0 : record->mmap2->inode;
+	seen.generation = in_kernel ? 0 : record->mmap2->inode_generation;
 	table_insert(&build_ids->seen, &seen, &is_new);
 	if (is_new)
 		read_build_id(build_ids, record, path, &listed.id);

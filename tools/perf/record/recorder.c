@@ -114,8 +114,8 @@ int recorder_init(struct recorder *recorder, const struct record_settings *setti
 		add_event(recorder, event);
 	describe_tool(recorder->writer, argv);
 	err = host_features_write(&settings->plan, recorder->writer, error);
-	err = err   ?:
-		      writer_begin(recorder->writer, recorder->events.items, recorder->events.count,
+	if (!err)
+		err = writer_begin(recorder->writer, recorder->events.items, recorder->events.count,
 				   error);
 	if (err)
 		recorder_deinit(recorder);

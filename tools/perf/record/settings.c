@@ -410,7 +410,7 @@ static const char *default_output(void)
 int record_settings_init(struct record_settings *settings, int argc, char **argv,
 			 struct error *error)
 {
-	int first_word;
+	int first_word, err;
 
 	*settings = (struct record_settings){
 		.plan = { &settings->host, &settings->capture, &settings->target, NULL, {} },
@@ -423,9 +423,8 @@ int record_settings_init(struct record_settings *settings, int argc, char **argv
 	settings->output = settings->output ?: default_output();
 	settings->plan.warnings = settings->quiet ? NULL : &stderr_warnings;
 	complete_target(settings);
-	return check_conflicts(settings, error)		  ?:
-		       complete_branches(settings, error) ?:
-		       as_usage(plan_complete(&settings->plan, error));
+	err = check_conflicts(settings, error) ?: complete_branches(settings, error);
+	return err ?: as_usage(plan_complete(&settings->plan, error));
 }
 
 void record_settings_deinit(struct record_settings *settings)

@@ -309,10 +309,10 @@ static int report_losses(const struct pmu_source *pmu, struct error *error)
 static int pmu_stop(struct source *source, struct error *error)
 {
 	struct pmu_source *pmu = pmu_source_of(source);
+	int err = control(pmu, PERF_EVENT_IOC_DISABLE, error);
 
-	return control(pmu, PERF_EVENT_IOC_DISABLE, error) ?:
-		       drain(pmu, error)		   ?:
-							     report_losses(pmu, error);
+	err = err ?: drain(pmu, error);
+	return err ?: report_losses(pmu, error);
 }
 
 static void pmu_destroy(struct source *source)
@@ -343,9 +343,9 @@ int pmu_source_open(struct plan *plan, struct source **result, struct refusal *r
 	pmu->pidfd = -1;
 	refusal->event = NULL;
 	allow_many_descriptors();
-	err = list_threads(pmu, error)				      ?:
-		      open_events(pmu, &plan->events, refusal, error) ?:
-									map_rings(pmu, error);
+	err = list_threads(pmu, error);
+	err = err ?: open_events(pmu, &plan->events, refusal, error);
+	err = err ?: map_rings(pmu, error);
 	if (err) {
 		pmu_destroy(&pmu->source);
 		return err;
