@@ -103,6 +103,7 @@ static void fit_chains(struct report_settings *settings, const struct contents *
 		report->chain.branches = true;
 		report->tree.key = TREE_BY_ADDRESS;
 		report->tree.branch_figures = has->branch_stacks && !has->lbr_calls;
+		report->lines_once = has->user_stacks;
 		report->tree.untimed = !has->cycles;
 	}
 

@@ -41,7 +41,7 @@ void *xreallocarray(void *old, size_t count, size_t size)
 {
 	char *memory = checked(reallocarray(old, max(count, 1), max(size, 1)));
 
-	if (count * size >= HUGE_PAGE) {
+	if (count * size >= 4 * HUGE_PAGE) {
 		size_t into_page = (uintptr_t)memory % getpagesize();
 
 		madvise(memory - into_page, into_page + count * size, MADV_HUGEPAGE);

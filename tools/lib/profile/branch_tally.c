@@ -155,28 +155,40 @@ static __attribute__((noinline)) void make_room(struct tally *tally)
 static u32 resolve_site(struct tally *tally, const struct address_space *space, u64 ip)
 {
 	u64 keys = tally->options->columns.present;
+	struct branch_tally *branches = &tally->branches;
 	struct location location;
 	struct site site;
 
-	resolve_branch(tally->resolver, space, PERF_RECORD_MISC_USER, ip, &location);
+	resolve_afresh(tally->resolver, space, branch_cpumode(space, PERF_RECORD_MISC_USER, ip), ip,
+		       &location);
 	site = site_of(&location, SITE_BRANCH);
 	if (!(keys & ADDRESS_KEYS) &&
 	    ((site.place.symbol && !site.place.symbol->is_data) || !(keys & SYMBOL_KEYS)))
 		site.ip = site.place.address = 0;
-	return sites_add(&tally->sites, &site);
+	if (!tally->sites.count ||
+	    memcmp(&site, sites_at(&tally->sites, branches->last_site), SITE_KEY_SIZE) != 0)
+		branches->last_site = sites_add(&tally->sites, &site);
+	return branches->last_site;
+}
+
+/* With few processes, nearly every address that gets here is new. */
+static bool shares_files(const struct tally *tally)
+{
+	return tally->branches.scopes.count > 4 &&
+	       !(tally->options->columns.present & ADDRESS_KEYS);
 }
 
 static u32 find_site(struct tally *tally, const struct address_space *space, u64 ip)
 {
-	const struct mapping *mapping = space_find(space, PERF_RECORD_MISC_USER, ip);
+	const struct mapping *mapping =
+		shares_files(tally) ? space_find(space, PERF_RECORD_MISC_USER, ip) : NULL;
 	struct cache *cache = &tally->branches.file_sites;
 	struct file_site *known;
 	u64 offset, key;
 	bool created;
 	u32 site;
 
-	if (!mapping || mapping->binary->kind != BINARY_FILE ||
-	    (tally->options->columns.present & ADDRESS_KEYS))
+	if (!mapping || mapping->binary->kind != BINARY_FILE)
 		return resolve_site(tally, space, ip);
 	offset = ip - mapping->start + mapping->pgoff;
 	if (offset >> (64 - BINARY_BITS) || (mapping->binary->id + 1) >> BINARY_BITS)

@@ -15,6 +15,7 @@ struct tally;
 struct branch_tally {
 	struct table scopes, routes;
 	struct cache raw_branches, cells, file_sites;
+	u32 last_site; /* most branches stay in their function */
 	u64 pending; /* branches in the caches' counts */
 	u64 key_flags; /* the bits that tell rows apart */
 };

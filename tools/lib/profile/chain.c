@@ -56,7 +56,8 @@ static u32 resolve_branch_end(struct chain_builder *builder, const struct addres
 	size_t count = 0, run = builder->runs.count;
 	struct location location;
 
-	resolve_branch(builder->resolver, space, PERF_RECORD_MISC_USER, ip, &location);
+	resolve_afresh(builder->resolver, space, branch_cpumode(space, PERF_RECORD_MISC_USER, ip),
+		       ip, &location);
 	if (!has_runs(builder->options))
 		return add_site(builder, &location, &(struct source_line){});
 	if (builder->options->branch_inlines && location.place.symbol)

@@ -25,6 +25,15 @@ void resolver_deinit(struct resolver *resolver)
 	*resolver = (struct resolver){};
 }
 
+void resolve_afresh(const struct resolver *resolver, const struct address_space *space,
+		    unsigned int cpumode, u64 ip, struct location *location)
+{
+	*location = (struct location){ .ip = ip, .place.address = ip, .cpumode = cpumode };
+	location->mapping = space_find(space, cpumode, ip);
+	if (location->mapping)
+		symbols_locate(resolver->symbols, location->mapping, ip, &location->place);
+}
+
 void resolve(struct resolver *resolver, const struct address_space *space, unsigned int cpumode,
 	     u64 ip, struct location *location)
 {
@@ -35,13 +44,8 @@ void resolve(struct resolver *resolver, const struct address_space *space, unsig
 	entry = &resolver->recent[hash_mix((uintptr_t)space << 16, ip) % RECENT_ENTRIES];
 	if (entry->space != space || entry->location.ip != ip ||
 	    entry->location.cpumode != cpumode) {
-		struct location *fresh = &entry->location;
-
 		entry->space = space;
-		*fresh = (struct location){ .ip = ip, .place.address = ip, .cpumode = cpumode };
-		fresh->mapping = space_find(space, cpumode, ip);
-		if (fresh->mapping)
-			symbols_locate(resolver->symbols, fresh->mapping, ip, &fresh->place);
+		resolve_afresh(resolver, space, cpumode, ip, &entry->location);
 	}
 	*location = entry->location;
 }

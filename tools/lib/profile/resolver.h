@@ -26,6 +26,9 @@ void resolver_deinit(struct resolver *resolver);
 /* For a sample's ip and call chain, whose mode is known. */
 void resolve(struct resolver *resolver, const struct address_space *space, unsigned int cpumode,
 	     u64 ip, struct location *location);
+/* The same, for a caller that remembers answers itself. */
+void resolve_afresh(const struct resolver *resolver, const struct address_space *space,
+		    unsigned int cpumode, u64 ip, struct location *location);
 
 /*
  * For an end of a branch, which need not be in its sample's mode: the mode to

@@ -171,17 +171,20 @@ static struct row join_rows(struct rows *rows, enum stage stage, const u32 *equa
 	struct report *report = rows->report;
 	const struct row *chosen = &rows->items[*equal];
 	size_t nr_members = histogram_of(report, chosen)->members.count;
-	struct row_counts *counts = arena_alloc(report->arenas, nr_members * sizeof(*counts));
+	/* An entry's counts are those of one member, and hold the sum if there is no other. */
+	bool spread = stage == STAGE_COUNT && nr_members > 1;
+	struct row_counts *counts =
+		spread ? arena_alloc(report->arenas, nr_members * sizeof(*counts)) : chosen->counts;
 	struct row joined;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = !spread; i < count; i++) {
 		const struct row *row = &rows->items[equal[i]];
 
-		if (i && stands_for_row(report, stage, row, chosen))
+		if (stands_for_row(report, stage, row, chosen))
 			chosen = row;
-		if (stage == STAGE_COUNT)
+		if (spread)
 			counts_add(&counts[member_of(report, row)], row->counts);
-		for (size_t member = 0; stage != STAGE_COUNT && member < nr_members; member++)
+		for (size_t member = 0; !spread && member < nr_members; member++)
 			counts_add(&counts[member], &row->counts[member]);
 	}
 	joined = *chosen;
@@ -282,6 +285,8 @@ static void count_children(struct rows *rows)
 
 void rows_init(struct rows *rows, struct report *report)
 {
+	const struct report_options *options = report->options;
+
 	*rows = (struct rows){
 		.report = report,
 		.tallies = xcalloc(report->threads, sizeof(*rows->tallies)),
@@ -291,12 +296,14 @@ void rows_init(struct rows *rows, struct report *report)
 	if (!rows->count)
 		return;
 	merge_rows(rows, STAGE_COUNT);
-	if (report->options->children)
+	if (options->children && !options->lines_once)
 		count_children(rows);
 	if (row_order_merges(&report->options->columns)) {
 		look_up_lines(rows);
 		merge_rows(rows, STAGE_MERGE);
 	}
+	if (options->children && options->lines_once)
+		count_children(rows);
 }
 
 void rows_deinit(struct rows *rows)
