@@ -50,8 +50,9 @@ static __always_inline size_t cache_start_sized(const struct cache *cache, u64 h
 static __always_inline void *cache_finish_sized(struct cache *cache, size_t at, const void *key,
 						size_t key_size, size_t slot_size, bool *created)
 {
-	for (;; at = (at + slot_size) & (cache->size - 1)) {
-		char *slot = cache->slots + at;
+	/* This order of probes stays in the prefetched line for as long as it can. */
+	for (size_t step = 0;; step += slot_size) {
+		char *slot = cache->slots + (at ^ step);
 
 		*created = memcmp(slot, key, key_size) != 0;
 		if (likely(!*created))
