@@ -139,6 +139,17 @@ def test_history_shows_only_figures_that_the_source_knows(tmp_path, lacks, figur
     assert set(re.findall(r"\(.*\)", text)) == figures
 
 
+def test_history_with_user_stacks_counts_a_line_once(tmp_path):
+    recording = generate(fixture("c-pie-bfd"), samples=100, callchains=True)
+    event, = recording.events
+    event.sample_type |= SampleField.STACK_USER
+    for sample in recording.samples:
+        sample.ip, sample.branches = recording.samples[0].ip, recording.samples[0].branches
+        sample.callchain = recording.samples[0].callchain
+    text = report(tmp_path, recording, "--branch-history", "-g", "none", "-q").stdout
+    assert {line.split()[0] for line in text.splitlines() if line} == {"100.00%"}
+
+
 def test_inlined_frames_in_histories(tmp_path):
     recording = generate(fixture("cxx-pie-bfd"), samples=100)
     plain, inlined = (report(tmp_path, recording, "--branch-history", *more).stdout
