@@ -34,7 +34,7 @@ static long double cube_root(long double x)
 	return root;
 }
 
-__attribute__((target_clones("arch=haswell", "default"))) static int
+__attribute__((target_clones("avx2", "default"))) static int
 count_near(const float *xs, const float *ys, float x, float y)
 {
 	int near = 0;

@@ -12,7 +12,7 @@
 
 #define PAGE_BYTES 4096
 #define MEMORY_PAGES_MAX 256
-#define MEMORY_RECENT 64
+#define MEMORY_RECENT 256
 
 enum access {
 	ACCESS_KNOWN,
