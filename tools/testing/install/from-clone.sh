@@ -25,7 +25,7 @@ check() {
 }
 
 records_and_reports() {
-	"$1" record -N -o perf.data -j any,u -- "$1" test -w branchmix 0.1 &&
+	"$1" record -N -o perf.data -j any,u -- "$1" test -w branchmix 0.3 &&
 		"$1" report -i perf.data -b --stdio | grep 'mix_call .*mix_leaf' &&
 		"$1" test Symbols Record | grep -x '2 passed, 0 failed, 0 skipped'
 }

@@ -17,7 +17,7 @@ NOBODY = 65534
 CLOCK = ("-e", "cpu-clock:u", "-c", "200003")
 
 
-def workload(cpu_seconds=0.05):
+def workload(cpu_seconds=0.15):
     return "--", PERF, "test", "-w", "branchmix", str(cpu_seconds)
 
 

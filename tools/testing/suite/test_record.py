@@ -180,7 +180,7 @@ def stop_between_flushes(recorder, data):
 
 @pytest.mark.parametrize("compression", [(), ("-z",)])
 def test_kill_leaves_what_was_written(data, source, compression):
-    script = f"{SPIN} 0.1; read line; echo $line"
+    script = f"{SPIN} 0.3; read line; echo $line"
     with background(PERF, "record", "-o", data, *source, *compression, "sh", "-c", script,
                     stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
         wait_for(lambda: has_samples(data))
@@ -297,7 +297,7 @@ def tracepoints():
 def test_tracepoints(data, tracepoints, piped, branches):
     if branches and platform.machine() != "x86_64":
         pytest.skip("no software source here")
-    script = f"/bin/true; {SPIN} 0.05"
+    script = f"/bin/true; {SPIN} 0.15"
     with open(data, "wb") as out:
         record("-" if piped else data, "-e", "sched:sched_process_e*,task:task_newtask", *branches,
                "sh", "-c", script, stdout=out)
