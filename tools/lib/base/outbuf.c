@@ -42,30 +42,25 @@ char *put_hex(char *at, u64 value)
 	return at + digits;
 }
 
-char *put_dec(char *at, u64 value)
+static __always_inline unsigned int dec_digits(u64 value)
 {
-	char *end = at + 1;
+	unsigned int digits = 1;
 
-	for (u64 rest = value; rest >= 10; rest /= 10)
-		end++;
-	for (char *digit = end; digit > at; value /= 10)
+	for (u64 limit = 10; digits < NUMBER_TEXT_MAX && value >= limit; limit *= 10)
+		digits++;
+	return digits;
+}
+
+static __always_inline char *fill_digits(const char *start, char *end, u64 value)
+{
+	for (char *digit = end; digit > start; value /= 10)
 		*--digit = (char)('0' + value % 10);
 	return end;
 }
 
-void outbuf_fill(struct outbuf *out, char c, long count)
+char *put_dec(char *at, u64 value)
 {
-	char *at;
-
-	if (count <= 0)
-		return;
-	at = outbuf_reserve(out, count);
-	/* Padding is nearly always short, and a store of fixed size needs no call. */
-	if (count <= 32)
-		memset(at, c, 32);
-	else
-		memset(at, c, count);
-	out->length += count;
+	return fill_digits(at, at + dec_digits(value), value);
 }
 
 static void put_padded(struct outbuf *out, const char *text, long length, int width)
@@ -80,43 +75,51 @@ void outbuf_text(struct outbuf *out, const char *text, int width)
 	put_padded(out, text, (long)strlen(text), width);
 }
 
-void outbuf_hex(struct outbuf *out, u64 value, int width)
-{
-	long digits = hex_digits(value);
-
-	outbuf_fill(out, ' ', width - digits);
-	outbuf_commit(out, put_hex(outbuf_reserve(out, digits), value));
-	outbuf_fill(out, ' ', -width - digits);
-}
-
-static void put_number(struct outbuf *out, const char *text, long length, char pad, int width)
+/* Pads for a number of @length bytes, and returns where that goes. */
+static __always_inline char *start_number(struct outbuf *out, long length, char pad, int width)
 {
 	outbuf_fill(out, pad, width - length);
-	memcpy(outbuf_reserve(out, length), text, NUMBER_TEXT_MAX);
+	return outbuf_reserve(out, length);
+}
+
+static __always_inline void end_number(struct outbuf *out, long length, int width)
+{
 	out->length += length;
 	outbuf_fill(out, ' ', -width - length);
 }
 
+void outbuf_hex(struct outbuf *out, u64 value, int width)
+{
+	long length = hex_digits(value);
+
+	put_hex(start_number(out, length, ' ', width), value);
+	end_number(out, length, width);
+}
+
+static __always_inline void put_decimal(struct outbuf *out, u64 value, bool minus, char pad,
+					int width)
+{
+	long length = minus + dec_digits(value);
+	char *at = start_number(out, length, pad, width);
+
+	*at = '-';
+	fill_digits(at + minus, at + length, value);
+	end_number(out, length, width);
+}
+
 void outbuf_dec(struct outbuf *out, u64 value, int width)
 {
-	char text[NUMBER_TEXT_MAX] = "";
-
-	put_number(out, text, put_dec(text, value) - text, ' ', width);
+	put_decimal(out, value, false, ' ', width);
 }
 
 void outbuf_signed(struct outbuf *out, s64 value, int width)
 {
-	char text[NUMBER_TEXT_MAX] = "-";
-	char *end = value < 0 ? put_dec(text + 1, -(u64)value) : put_dec(text, value);
-
-	put_number(out, text, end - text, ' ', width);
+	put_decimal(out, value < 0 ? -(u64)value : (u64)value, value < 0, ' ', width);
 }
 
 void outbuf_dec_zeros(struct outbuf *out, u64 value, int width)
 {
-	char text[NUMBER_TEXT_MAX] = "";
-
-	put_number(out, text, put_dec(text, value) - text, '0', width);
+	put_decimal(out, value, false, '0', width);
 }
 
 int outbuf_printf(struct outbuf *out, const char *format, ...)

@@ -64,7 +64,20 @@ static inline void outbuf_putc(struct outbuf *out, char c)
 }
 
 /* A @count of zero or less writes nothing. */
-void outbuf_fill(struct outbuf *out, char c, long count);
+static inline void outbuf_fill(struct outbuf *out, char c, long count)
+{
+	char *at;
+
+	if (count <= 0)
+		return;
+	at = outbuf_reserve(out, count);
+	/* Padding is nearly always short, and a store of fixed size needs no call. */
+	if (likely(count <= 32))
+		memset(at, c, 32);
+	else
+		memset(at, c, count);
+	out->length += count;
+}
 
 /* @width pads with spaces as in printf: on the left if positive, on the right if negative. */
 void outbuf_text(struct outbuf *out, const char *text, int width);

@@ -77,8 +77,14 @@ static bool cut_chunk(struct run *run, struct job *job)
 /* Records of different CPUs take turns, which defeats the hardware's prefetcher. */
 static void prefetch_record(const struct record *record)
 {
-	for (size_t at = 64; at < min(record->header->size, PREFETCH_BYTES) + 64U; at += 64)
-		__builtin_prefetch(record->bytes + at);
+	const u8 *end = record->bytes + min(record->header->size, PREFETCH_BYTES);
+
+	for (const u8 *at = record->bytes + CACHE_LINE; at < end; at += 4 * CACHE_LINE) {
+		__builtin_prefetch(at);
+		__builtin_prefetch(at + CACHE_LINE);
+		__builtin_prefetch(at + 2 * CACHE_LINE);
+		__builtin_prefetch(at + 3 * CACHE_LINE);
+	}
 }
 
 static void visit_chunk(const struct pipeline *pipeline, struct job *job, unsigned int worker)

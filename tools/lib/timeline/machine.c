@@ -74,6 +74,7 @@ void machine_forget(struct machine *machine, s32 tid)
 	if (*slot)
 		(*slot)->process->nr_threads--;
 	*slot = NULL;
+	machine->recent_valid = 0;
 }
 
 static void name_thread(struct machine *machine, struct live_thread *live, const char *comm)
@@ -119,13 +120,16 @@ static const struct address_space *current_space(struct machine *machine, struct
 	return space;
 }
 
-const struct task *machine_task(struct machine *machine, s32 pid, s32 tid, unsigned int cpumode)
+const struct task *machine_find_task(struct machine *machine, s32 pid, s32 tid,
+				     unsigned int cpumode)
 {
 	struct live_thread *live = find_thread(machine, pid, tid);
 	const struct address_space *space;
 
-	if (cpumode == PERF_RECORD_MISC_USER)
+	if (cpumode == PERF_RECORD_MISC_USER && live->process->before_exec) {
 		live->process->before_exec = NULL;
+		machine->recent_valid = 0;
+	}
 	space = current_space(machine, live->process);
 	if (unlikely(!live->task || live->task->space != space)) {
 		struct task *task = arena_new(&machine->store.arena, struct task);
@@ -249,6 +253,7 @@ static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *
 
 int machine_apply(struct machine *machine, const struct record *record, struct error *error)
 {
+	machine->recent_valid = 0;
 	switch (record->header->type) {
 	case PERF_RECORD_COMM:
 		apply_comm(machine, record->comm);

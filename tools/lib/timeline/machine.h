@@ -13,13 +13,36 @@ struct machine {
 	struct table threads, processes; /* by tid and by pid */
 	struct strset comms;
 	u32 nr_threads;
+	/* What machine_task() last answered, until a record changes anything. */
+	struct recent_task {
+		const struct task *task;
+		s32 pid, tid;
+		unsigned int cpumode;
+	} recent[64];
+	u64 recent_valid; /* a bit for each */
 };
 
 void machine_init(struct machine *machine, const struct recording *recording);
 void machine_deinit(struct machine *machine);
 
 /* The thread as it is now, for a record in @cpumode. It is made up if it is not known. */
-const struct task *machine_task(struct machine *machine, s32 pid, s32 tid, unsigned int cpumode);
+const struct task *machine_find_task(struct machine *machine, s32 pid, s32 tid,
+				     unsigned int cpumode);
+
+static inline const struct task *machine_task(struct machine *machine, s32 pid, s32 tid,
+					      unsigned int cpumode)
+{
+	size_t slot = (u32)tid % ARRAY_SIZE(machine->recent);
+	struct recent_task *recent = &machine->recent[slot];
+
+	if (unlikely(!(machine->recent_valid & BIT(slot)) || recent->tid != tid ||
+		     recent->pid != pid || recent->cpumode != cpumode)) {
+		*recent = (struct recent_task){ machine_find_task(machine, pid, tid, cpumode), pid,
+						tid, cpumode };
+		machine->recent_valid |= BIT(slot);
+	}
+	return recent->task;
+}
 
 /* Applies any of the kernel's records. */
 int machine_apply(struct machine *machine, const struct record *record, struct error *error);

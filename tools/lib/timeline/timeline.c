@@ -8,7 +8,7 @@
 #include "timeline/order.h"
 
 /* A chunk and the text made from it should fit a core's own cache. */
-#define CHUNK_BYTES (128 * KIB)
+#define CHUNK_BYTES (64 * KIB)
 /* How much of a mapped file may be touched before its pages are given back. */
 #define RESIDENT_BYTES (96 * MIB)
 
@@ -95,8 +95,10 @@ static int add_counter_steps(struct timeline *timeline, struct chunk *chunk,
 	return err;
 }
 
-static int deliver_sample(struct timeline *timeline, const struct timeline_options *options,
-			  struct chunk *chunk, const struct record *record, struct error *error)
+static __always_inline int deliver_sample(struct timeline *timeline,
+					  const struct timeline_options *options,
+					  struct chunk *chunk, const struct record *record,
+					  struct error *error)
 {
 	const struct event *event = record->event;
 	const struct task *task;
@@ -173,8 +175,9 @@ static void count_touched(struct timeline *timeline, const struct record *record
 }
 
 /* Takes over the hold on @record. */
-static int deliver(struct timeline *timeline, const struct timeline_options *options,
-		   struct chunk *chunk, const struct record *record, struct error *error)
+static __always_inline int deliver(struct timeline *timeline,
+				   const struct timeline_options *options, struct chunk *chunk,
+				   const struct record *record, struct error *error)
 {
 	int err = 0;
 

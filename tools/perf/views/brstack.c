@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/brstack.h"
 
+#include <stdio.h>
+
 #if defined(__x86_64__)
 #include <immintrin.h>
 #elif defined(__aarch64__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
@@ -9,7 +11,21 @@
 #endif
 
 #define ENTRY_TEXT_MAX (2 * (3 + 16) + BRANCH_FLAGS_TEXT_MAX)
+#define NO_MARKS "/-/-/-/"
 #define HEX_DIGITS "0123456789abcdef"
+
+char *put_unusual_branch_flags(const struct brstack_format *format, char *at, u64 flags)
+{
+	const struct piece *opening = &format->openings[opening_index(flags)];
+	typeof(**format->endings) *ending =
+		&format->endings[branch_class(flags)][PERF_BRANCH_GET(SPEC, flags)];
+	unsigned int cycles = PERF_BRANCH_GET(CYCLES, flags);
+
+	memcpy(at, opening, sizeof(*opening));
+	at = cycles < SHORT_CYCLES ? at + opening->length : put_dec(at + strlen(NO_MARKS), cycles);
+	memcpy(at, ending, sizeof(*ending));
+	return at + ending->length;
+}
 
 static char *put_stack_scalar(const struct brstack_format *format, char *at,
 			      const struct branch *branches, size_t count)
@@ -88,25 +104,44 @@ SSSE3 static char *put_stack_ssse3(const struct brstack_format *format, char *at
 	return put_stack_with(put_pair_ssse3, format, at, branches, count);
 }
 
-AVX2 static __always_inline void put_pair_avx2(char *at, char *middle, const struct branch *branch,
-					       const u8 *from_order, const u8 *to_order)
-{
-	const __m256i digits = _mm256_broadcastsi128_si256(load_16(HEX_DIGITS));
-	__m256i bytes = _mm256_cvtepu8_epi16(load_16(branch));
-	__m256i nibbles = _mm256_and_si256(_mm256_or_si256(bytes, _mm256_slli_epi16(bytes, 4)),
-					   _mm256_set1_epi8(0xf));
-	__m256i order = _mm256_set_m128i(load_16(to_order), load_16(from_order));
-	__m256i text = _mm256_shuffle_epi8(digits, _mm256_shuffle_epi8(nibbles, order));
-
-	_mm_storeu_si128((__m128i *)at, _mm256_castsi256_si128(text));
-	memcpy(middle, "/0x", 4);
-	_mm_storeu_si128((__m128i *)(middle + 3), _mm256_extracti128_si256(text, 1));
-}
-
+/*
+ * Nearly all addresses of user programs have 12 digits. Two of those and their punctuation
+ * fit one register, in which one shuffle puts each byte under both of its digits.
+ */
 AVX2 static char *put_stack_avx2(const struct brstack_format *format, char *at,
-				 const struct branch *branches, size_t count)
+				 const struct branch *branch, size_t count)
 {
-	return put_stack_with(put_pair_avx2, format, at, branches, count);
+	/* clang-format off */
+	const __m256i order = _mm256_setr_epi8(-1, -1, -1, 5, 5, 4, 4, 3, 3, 2, 2, 1, 1, 0, 0,
+		-1, -1, -1, 13, 13, 12, 12, 11, 11, 10, 10, 9, 9, 8, 8, -1, -1);
+	const __m256i is_high = _mm256_setr_epi8(0, 0, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0,
+		0, 0, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, -1, 0, 0, 0);
+	const __m256i punctuation = _mm256_setr_epi8(' ' ^ '0', 0, 'x' ^ '0', 0, 0, 0, 0, 0, 0, 0,
+		0, 0, 0, 0, 0, '/' ^ '0', 0, 'x' ^ '0', 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0);
+	/* clang-format on */
+	const __m256i digits = _mm256_broadcastsi128_si256(load_16(HEX_DIGITS));
+	/* Moves the range of 12 digits to the top, so that one signed comparison tests it. */
+	__m256i lift = _mm256_set1_epi64x((s64)(BIT(63) - BIT(48)));
+	__m256i least = _mm256_set1_epi64x((s64)(BIT(63) - BIT(48) + BIT(44)));
+	__m256i nibble = _mm256_set1_epi8(0xf);
+
+	/* Keeps GCC from building these again in every round. */
+	__asm__("" : "+x"(lift), "+x"(least), "+x"(nibble));
+	for (const struct branch *end = branch + count; branch < end; branch++) {
+		__m256i both = _mm256_broadcastsi128_si256(load_16(branch)), text;
+
+		if (unlikely(_mm256_movemask_epi8(
+			    _mm256_cmpgt_epi64(least, _mm256_add_epi64(both, lift))))) {
+			at = put_stack_with(put_pair_ssse3, format, at, branch, 1);
+			continue;
+		}
+		text = _mm256_shuffle_epi8(both, order);
+		text = _mm256_blendv_epi8(text, _mm256_srli_epi16(text, 4), is_high);
+		text = _mm256_shuffle_epi8(digits, _mm256_and_si256(text, nibble));
+		_mm256_storeu_si256((__m256i *)at, _mm256_xor_si256(text, punctuation));
+		at = put_branch_flags(format, at + 2 * (3 + 12), branch->flags);
+	}
+	return at;
 }
 
 #elif defined(HAVE_NEON)
@@ -146,55 +181,55 @@ static void choose_code(struct brstack_format *format, enum simd limit)
 #endif
 }
 
-static void make_marks(struct brstack_format *format)
+static void make_openings(struct brstack_format *format)
 {
-	for (u64 index = 0; index < ARRAY_SIZE(format->marks); index++) {
-		u64 flags = index << min(PERF_BRANCH_SHIFT(MISPRED), PERF_BRANCH_SHIFT(ABORT));
-		char *marks = format->marks[index];
+	for (u64 marks = 0; marks < 16; marks++) {
+		u64 flags = marks << min(PERF_BRANCH_SHIFT(MISPRED), PERF_BRANCH_SHIFT(ABORT));
+		char text[] = NO_MARKS;
 
-		memcpy(marks, "/-/-/-/", 8);
 		if (PERF_BRANCH_GET(MISPRED, flags))
-			marks[1] = 'M';
+			text[1] = 'M';
 		if (PERF_BRANCH_GET(PREDICTED, flags))
-			marks[1] = 'P';
+			text[1] = 'P';
 		if (PERF_BRANCH_GET(IN_TX, flags))
-			marks[3] = 'X';
+			text[3] = 'X';
 		if (PERF_BRANCH_GET(ABORT, flags))
-			marks[5] = 'A';
+			text[5] = 'A';
+		for (u64 cycles = 0; cycles < SHORT_CYCLES; cycles++) {
+			struct piece *opening = &format->openings[opening_index(
+				flags | PERF_BRANCH_PREP(CYCLES, cycles))];
+
+			opening->length =
+				put_dec(mempcpy(opening->text, text, strlen(NO_MARKS)), cycles) -
+				opening->text;
+		}
 	}
 }
 
 static void make_endings(struct brstack_format *format, bool arm64)
 {
-	for (unsigned int index = 0; index < ARRAY_SIZE(format->endings); index++) {
-		unsigned int id = index / 4, spec = index % 4;
-		char *at = format->endings[index];
+	for (unsigned int id = 0; id < PERF_BRANCH_CLASS_COUNT; id++) {
+		for (unsigned int spec = 0; spec < ARRAY_SIZE(*format->endings); spec++) {
+			typeof(**format->endings) *ending = &format->endings[id][spec];
 
-		at = stpcpy(stpcpy(at, "/"), id ? branch_class_name(id, arm64) : "");
-		at = stpcpy(stpcpy(at, "/"), spec ? branch_spec_name(spec) : "-");
-		*at = ' ';
+			ending->length = snprintf(ending->text, sizeof(ending->text), "/%s/%s ",
+						  id ? branch_class_name(id, arm64) : "",
+						  spec ? branch_spec_name(spec) : "-");
+		}
 	}
-	for (u64 index = 0; index < ARRAY_SIZE(format->ending_of); index++) {
-		u64 flags = index << min(PERF_BRANCH_SHIFT(TYPE), PERF_BRANCH_SHIFT(NEW_TYPE));
-		const char *text =
-			format->endings[branch_class(flags) * 4 + PERF_BRANCH_GET(SPEC, flags)];
-
-		format->ending_of[index].offset = text - (const char *)format;
-		format->ending_of[index].length = strlen(text);
+	/* With a new_type of 0, a type is its own class. */
+	for (unsigned int type = 0; type < ARRAY_SIZE(format->short_endings); type++) {
+		memcpy(format->short_endings[type].text, format->endings[type]->text,
+		       sizeof(format->short_endings->text));
+		format->short_endings[type].length = format->endings[type]->length;
 	}
 }
 
 void brstack_format_init(struct brstack_format *format, bool arm64, enum simd limit)
 {
-	memset(format, 0, sizeof(*format));
 	choose_code(format, limit);
-	make_marks(format);
+	make_openings(format);
 	make_endings(format, arm64);
-	for (unsigned int cycles = 0; cycles < SHORT_CYCLES; cycles++) {
-		char *text = (char *)format->cycles[cycles];
-
-		text[3] = (char)(put_dec(text, cycles) - text);
-	}
 }
 
 void brstack_print(struct outbuf *out, const struct brstack_format *format,

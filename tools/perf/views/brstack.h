@@ -8,18 +8,22 @@
 
 /* The most that put_branch_flags() writes. */
 #define BRANCH_FLAGS_TEXT_MAX 64
-#define SHORT_CYCLES 1000
+#define SHORT_CYCLES 256
 
+/* Text is copied in pieces of a fixed size, and what is too much is then overwritten. */
 struct brstack_format {
+	struct piece {
+		char text[15];
+		u8 length;
+	} short_endings[16]; /* "/CLASS/- ", by type */
+	struct piece openings[16 * SHORT_CYCLES]; /* "/P/-/-/CYCLES", by opening_index() */
+	struct {
+		char text[47]; /* "/CLASS/SPEC " */
+		u8 length;
+	} endings[PERF_BRANCH_CLASS_COUNT][4];
 	char *(*put_stack)(const struct brstack_format *format, char *at,
 			   const struct branch *branches, size_t count);
-	char marks[16][8]; /* "/P/-/-/", by the four one-bit flags */
-	u8 cycles[SHORT_CYCLES][4]; /* digits, and last their number */
-	struct {
-		u16 offset, length; /* within this struct */
-	} ending_of[1024]; /* by type, spec and new_type */
-	char endings[PERF_BRANCH_CLASS_COUNT * 4][48]; /* "/CLASS/SPEC " */
-};
+} __attribute__((aligned(CACHE_LINE)));
 
 enum simd {
 	SIMD_NONE,
@@ -33,34 +37,35 @@ void brstack_format_init(struct brstack_format *format, bool arm64, enum simd li
 void brstack_print(struct outbuf *out, const struct brstack_format *format,
 		   const struct branch *branches, size_t count);
 
-/* Neighbouring fields as one number. Their order within it depends on the byte order. */
-#define BRANCH_FIELDS(flags, first, last, bits) \
-	((flags) >> min(PERF_BRANCH_SHIFT(first), PERF_BRANCH_SHIFT(last)) & (BIT(bits) - 1))
+char *put_unusual_branch_flags(const struct brstack_format *format, char *at, u64 flags);
+
+static __always_inline size_t opening_index(u64 flags)
+{
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+	return flags % (16 * SHORT_CYCLES);
+#else
+	return flags >> PERF_BRANCH_SHIFT(ABORT) |
+	       PERF_BRANCH_GET(CYCLES, flags) % SHORT_CYCLES * 16;
+#endif
+}
 
 static __always_inline char *put_branch_flags(const struct brstack_format *format, char *at,
 					      u64 flags)
 {
-	size_t index = BRANCH_FIELDS(flags, TYPE, NEW_TYPE, 10),
-	       length = format->ending_of[index].length;
-	const char *ending = (const char *)format + format->ending_of[index].offset;
-	size_t cycles = PERF_BRANCH_GET(CYCLES, flags);
+	const u64 unusual = PERF_BRANCH_PREP(CYCLES, -SHORT_CYCLES) | PERF_BRANCH_MASK(SPEC) |
+			    PERF_BRANCH_MASK(NEW_TYPE);
+	const struct piece *piece;
+	size_t length;
 
-	memcpy(at, format->marks[BRANCH_FIELDS(flags, MISPRED, ABORT, 4)], 8);
-	if (likely(cycles < SHORT_CYCLES)) {
-		size_t digits = format->cycles[cycles][3];
-
-		memcpy(at + 7, format->cycles[cycles], 4);
-		at += 7 + digits;
-	} else {
-		char *end = at + 12 - (cycles < 10000);
-
-		for (char *digit = end; digit > at + 7; cycles /= 10)
-			*--digit = (char)('0' + cycles % 10);
-		at = end;
-	}
-	memcpy(at, ending, 16);
-	if (unlikely(length > 16))
-		memcpy(at + 16, ending + 16, 32);
+	if (unlikely(flags & unusual))
+		return put_unusual_branch_flags(format, at, flags);
+	piece = &format->openings[opening_index(flags)];
+	length = piece->length;
+	memcpy(at, piece, sizeof(*piece));
+	at += length;
+	piece = &format->short_endings[PERF_BRANCH_GET(TYPE, flags)];
+	length = piece->length;
+	memcpy(at, piece, sizeof(*piece));
 	return at + length;
 }
 

@@ -46,11 +46,6 @@ static __always_inline u32 hash_edge(u64 from, u64 to, u32 scope)
 	       32;
 }
 
-static __always_inline struct edge_text *text_at(const struct edge_cache *cache, size_t offset)
-{
-	return (struct edge_text *)(cache->texts.data + offset);
-}
-
 /* The slot is chosen by the hash's best bits, which are its highest. */
 static __always_inline u32 home_of(const struct edge_cache *cache, u32 hash)
 {
@@ -72,7 +67,7 @@ static __always_inline u32 next_candidate(const struct edge_cache *cache, u32 ha
 
 static void link_text(struct edge_cache *cache, size_t offset)
 {
-	const struct edge_text *edge = text_at(cache, offset);
+	const struct edge_text *edge = edge_text_at(cache, offset);
 	u32 hash = hash_edge(edge->from, edge->to, edge->scope), at = home_of(cache, hash);
 
 	while (cache->slots[at])
@@ -93,68 +88,64 @@ static void grow_slots(struct edge_cache *cache)
 			link_text(cache, (old[i] & OFFSET_MASK) * 8);
 	}
 	free(old);
+	/* Room for all at once, which is enough to be given huge pages. */
+	if (cache->texts.capacity < MAX_TEXT_BYTES && cache->count > FIRST_SLOTS)
+		outbuf_grow(&cache->texts, MAX_TEXT_BYTES);
 }
 
-static __always_inline bool matches(const struct edge_text *edge, const struct branch *branch,
-				    u32 scope)
+const struct edge_text *edge_cache_find(struct edge_cache *cache, u32 scope,
+					const struct branch *branch)
 {
-	return !((edge->from ^ branch->from) | (edge->to ^ branch->to) | (edge->scope ^ scope));
-}
-
-static size_t find_or_add(struct edge_cache *cache, const struct branch *branch, u32 scope,
-			  u32 hash)
-{
+	u32 hash = hash_edge(branch->from, branch->to, scope);
+	struct edge_text edge = { branch->from, branch->to, scope, 0 };
 	size_t offset;
 
 	for (u32 at = home_of(cache, hash); cache->slots[at = next_candidate(cache, hash, at)];
 	     at = (at + 1) & cache->mask) {
 		offset = (cache->slots[at] & OFFSET_MASK) * 8;
-		if (matches(text_at(cache, offset), branch, scope))
-			return offset;
+		if (edge_text_is_of(edge_text_at(cache, offset), branch, scope))
+			return edge_text_at(cache, offset);
 	}
 	offset = cache->texts.length;
-	outbuf_put(&cache->texts, &(struct edge_text){ branch->from, branch->to, scope, 0 },
-		   sizeof(struct edge_text));
+	outbuf_fill(&cache->texts, 0, sizeof(edge));
 	cache->describe(cache->context, branch, &cache->texts);
-	text_at(cache, offset)->length = cache->texts.length - offset - sizeof(struct edge_text);
+	edge.length = cache->texts.length - offset - sizeof(edge);
+	memcpy(cache->texts.data + offset, &edge, sizeof(edge));
 	outbuf_fill(&cache->texts, 0, (long)(-cache->texts.length % 8));
+	cache->longest = max(cache->longest, edge.length);
 	if (offset < MAX_TEXT_BYTES) {
 		link_text(cache, offset);
 		if (++cache->count > cache->mask / 4)
 			grow_slots(cache);
 	}
-	return offset;
+	return edge_text_at(cache, offset);
 }
 
-size_t edge_cache_find(struct edge_cache *cache, const void *space, u64 style,
-		       const struct branch *branches, size_t count, const struct edge_text **texts)
+u32 edge_cache_scope(struct edge_cache *cache, const void *space, u64 style)
 {
 	struct scope_key key = { space, style };
-	size_t offsets[EDGE_BATCH], total = 0;
-	u32 hashes[EDGE_BATCH], scope;
 
 	if (cache->texts.length >= MAX_TEXT_BYTES)
 		edge_cache_clear(cache);
-	scope = table_index(&cache->scopes, table_insert(&cache->scopes, &key, NULL)) + 1;
-	for (size_t i = 0; i < count; i++) {
-		hashes[i] = hash_edge(branches[i].from, branches[i].to, scope);
-		__builtin_prefetch(&cache->slots[home_of(cache, hashes[i])]);
-	}
-	for (size_t i = 0; i < count; i++) {
-		u32 slot =
-			cache->slots[next_candidate(cache, hashes[i], home_of(cache, hashes[i]))];
+	return table_id(&cache->scopes, &key) + 1;
+}
 
-		offsets[i] = (slot & OFFSET_MASK) * 8;
-		__builtin_prefetch(cache->texts.data + offsets[i]);
-		__builtin_prefetch(cache->texts.data + offsets[i] + CACHE_LINE);
-	}
+void edge_cache_guess(const struct edge_cache *shared, u32 scope, const struct branch *branches,
+		      size_t count, u32 *offsets)
+{
+	/* A copy, which the stores below cannot change, stays in registers. */
+	const struct edge_cache cache = { .texts.data = shared->texts.data,
+					  .slots = shared->slots,
+					  .mask = shared->mask };
+
 	for (size_t i = 0; i < count; i++) {
-		if (unlikely(!matches(text_at(cache, offsets[i]), &branches[i], scope)))
-			offsets[i] = find_or_add(cache, &branches[i], scope, hashes[i]);
+		u32 hash = hash_edge(branches[i].from, branches[i].to, scope);
+		size_t offset = (cache.slots[next_candidate(&cache, hash, home_of(&cache, hash))] &
+				 OFFSET_MASK) *
+				8;
+
+		__builtin_prefetch(cache.texts.data + offset);
+		__builtin_prefetch(cache.texts.data + offset + CACHE_LINE);
+		offsets[i] = offset;
 	}
-	for (size_t i = 0; i < count; i++) {
-		texts[i] = text_at(cache, offsets[i]);
-		total += texts[i]->length;
-	}
-	return total;
 }

@@ -84,7 +84,8 @@ static void print_branches(struct script_worker *worker, struct outbuf *out)
 {
 	const struct visit *visit = worker->visit;
 	const struct sample *sample = &visit->sample;
-	u64 style = (worker->fields & FIELD_SRCLINE) | sample->cpumode;
+	u32 scope = edge_cache_scope(&worker->edges, visit->task->space,
+				     (worker->fields & FIELD_SRCLINE) | sample->cpumode);
 
 	if (sample->has_hw_idx) {
 		outbuf_puts(out, ",\"hw_idx\":");
@@ -93,9 +94,8 @@ static void print_branches(struct script_worker *worker, struct outbuf *out)
 	outbuf_puts(out, ",\"brstack\":[");
 	for (size_t i = 0; i < sample->nr_branches; i++) {
 		const struct branch *branch = &sample->branches[i];
-		const struct edge_text *edge;
+		const struct edge_text *edge = edge_cache_find(&worker->edges, scope, branch);
 
-		edge_cache_find(&worker->edges, visit->task->space, style, branch, 1, &edge);
 		outbuf_fill(out, ',', i > 0);
 		outbuf_put(out, edge->text, edge->length);
 		print_flags(out, branch->flags, worker->script->input->recording->is_arm64);

@@ -360,9 +360,11 @@ static void print_branch_end(const struct script_worker *worker, struct outbuf *
 			     const char *before_hex)
 {
 	const struct visit *visit = worker->visit;
+	const struct address_space *space = visit->task->space;
 	struct location location;
 
-	resolve_branch(worker->resolver, visit->task->space, visit->sample.cpumode, ip, &location);
+	resolve_afresh(worker->resolver, space, branch_cpumode(space, visit->sample.cpumode, ip),
+		       ip, &location);
 	if ((worker->fields & (FIELD_BRSTACK | FIELD_BRSTACKSYM)) == FIELD_BRSTACKSYM) {
 		print_symbol(out, &location.place, true);
 	} else {
@@ -382,6 +384,29 @@ void script_text_edge(void *worker, const struct branch *branch, struct outbuf *
 	print_branch_end(worker, out, branch->to, "0x");
 }
 
+static void print_named_branches(struct script_worker *worker, u32 scope,
+				 const struct branch *branches, size_t count)
+{
+	const struct brstack_format *format = &worker->script->brstack;
+	struct edge_cache *cache = &worker->edges;
+	struct outbuf *out = worker->visit->out;
+	char *at = outbuf_reserve(out, count * (cache->longest + BRANCH_FLAGS_TEXT_MAX));
+	u32 guesses[EDGE_BATCH];
+
+	edge_cache_guess(cache, scope, branches, count, guesses);
+	for (size_t i = 0; i < count; i++) {
+		const struct edge_text *edge = edge_text_at(cache, guesses[i]);
+
+		if (unlikely(!edge_text_is_of(edge, &branches[i], scope))) {
+			edge = edge_cache_find(cache, scope, &branches[i]);
+			outbuf_commit(out, at);
+			at = outbuf_reserve(out, count * (cache->longest + BRANCH_FLAGS_TEXT_MAX));
+		}
+		at = put_branch_flags(format, put_edge_text(at, edge), branches[i].flags);
+	}
+	outbuf_commit(out, at);
+}
+
 static void print_branches(struct script_worker *worker)
 {
 	const struct brstack_format *format = &worker->script->brstack;
@@ -390,10 +415,10 @@ static void print_branches(struct script_worker *worker)
 	const struct address_space *space = visit->task->space;
 	u64 style = (worker->fields & EDGE_FIELDS) | visit->sample.cpumode;
 	size_t count = visit->sample.nr_branches;
-	struct outbuf *out = visit->out;
+	u32 scope;
 
 	if ((worker->fields & (FIELD_BRSTACK | FIELD_DSO)) == FIELD_BRSTACK) {
-		brstack_print(out, format, branches, count);
+		brstack_print(visit->out, format, branches, count);
 		return;
 	}
 	if ((worker->fields & BRANCH_STACK_FIELDS) == FIELD_BRSTACKOFF) {
@@ -404,20 +429,9 @@ static void print_branches(struct script_worker *worker)
 		vec_for_each(frame, &worker->frames)
 			note_sampled(worker, &frame->location);
 	}
-	for (size_t done = 0, batch; done < count; done += batch) {
-		const struct edge_text *texts[EDGE_BATCH];
-		size_t length;
-		char *at;
-
-		batch = min(count - done, EDGE_BATCH);
-		length = edge_cache_find(&worker->edges, space, style, branches + done, batch,
-					 texts);
-		at = outbuf_reserve(out, length + batch * BRANCH_FLAGS_TEXT_MAX);
-		for (size_t i = 0; i < batch; i++)
-			at = put_branch_flags(format, put_edge_text(at, texts[i]),
-					      branches[done + i].flags);
-		outbuf_commit(out, at);
-	}
+	scope = edge_cache_scope(&worker->edges, space, style);
+	for (size_t done = 0; done < count; done += EDGE_BATCH)
+		print_named_branches(worker, scope, branches + done, min(count - done, EDGE_BATCH));
 }
 
 void script_text_sample(struct script_worker *worker)

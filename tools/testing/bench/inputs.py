@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The benchmarks' recordings: walks through CPython's debug library, made once."""
 
+import os
 import sys
 from dataclasses import dataclass
 from functools import cache
@@ -110,6 +111,9 @@ def _cached(name: str, records: Callable[[], Iterable[Record]], compression: int
     sources = [Path(__file__), *sorted(Path(synth.__file__).parent.glob("*.py"))]
     folder = synth.cache_entry(f"bench/{name}", [*sources, binary().build_id.hex()], make)
     with (folder / "perf.data").open("rb") as into_page_cache:
+        # As a file that was read from disk lies there, not in the small pieces it was written in.
+        os.fsync(into_page_cache)
+        os.posix_fadvise(into_page_cache.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         while into_page_cache.read(1 << 20):
             pass
     return folder / "perf.data"

@@ -22,8 +22,12 @@ static void print_expected(struct outbuf *out, const struct branch *branch)
 
 static u64 of_any_width(u64 *seed)
 {
-	u64 shift = next_random(seed) % 66;
+	u64 shift = next_random(seed) % 128;
 
+	/* Half have about 12 digits, for which there is a shorter way. */
+	if (shift > 64)
+		return shift % 8 ? next_random(seed) >> (15 + shift % 6) :
+				   BIT(shift & 16 ? 44 : 48) - !(shift & 8);
 	return shift < 64 ? next_random(seed) >> shift : 0;
 }
 
@@ -45,6 +49,10 @@ int main(void)
 				stack[i].to = of_any_width(&seed);
 				stack[i].flags = next_random(&seed) & ~PERF_BRANCH_MASK(CYCLES);
 				stack[i].flags |= PERF_BRANCH_PREP(CYCLES, of_any_width(&seed));
+				if (round % 2)
+					stack[i].flags &= ~(PERF_BRANCH_MASK(SPEC) |
+							    PERF_BRANCH_MASK(NEW_TYPE) |
+							    PERF_BRANCH_PREP(CYCLES, 0xfe00));
 				print_expected(&expected, &stack[i]);
 			}
 			brstack_print(&ours, &format, stack, round % DEPTH);
