@@ -46,7 +46,7 @@
 #define RECORD_LEVELS		GENMASK(1, 0)
 #define RECORD_CLASSES		GENMASK(8, 2)
 
-#define CLASS(name)		BIT(PERF_BRANCH_CLASS_##name)
+#define CLASS_BIT(name)		BIT(PERF_BRANCH_CLASS_##name)
 
 /* For each of perf's filters, what the hardware must record and which classes then pass. */
 static const struct {
@@ -58,13 +58,13 @@ static const struct {
 	{ PERF_SAMPLE_BRANCH_KERNEL, RECORD_KERNEL },
 	{ PERF_SAMPLE_BRANCH_ANY, RECORD_CLASSES, U32_MAX },
 	{ PERF_SAMPLE_BRANCH_ANY_CALL, RECORD_CALL | RECORD_INDIRECT_CALL | RECORD_FAR,
-	  CLASS(CALL) | CLASS(IND_CALL) | CLASS(SYSCALL) | CLASS(IRQ) },
+	  CLASS_BIT(CALL) | CLASS_BIT(IND_CALL) | CLASS_BIT(SYSCALL) | CLASS_BIT(IRQ) },
 	{ PERF_SAMPLE_BRANCH_ANY_RETURN, RECORD_RETURN | RECORD_FAR,
-	  CLASS(RET) | CLASS(SYSRET) | CLASS(ERET) },
-	{ PERF_SAMPLE_BRANCH_CALL, RECORD_CALL, CLASS(CALL) },
-	{ PERF_SAMPLE_BRANCH_IND_CALL, RECORD_INDIRECT_CALL, CLASS(IND_CALL) },
-	{ PERF_SAMPLE_BRANCH_COND, RECORD_CONDITIONAL, CLASS(COND) },
-	{ PERF_SAMPLE_BRANCH_IND_JUMP, RECORD_INDIRECT_JUMP, CLASS(IND) },
+	  CLASS_BIT(RET) | CLASS_BIT(SYSRET) | CLASS_BIT(ERET) },
+	{ PERF_SAMPLE_BRANCH_CALL, RECORD_CALL, CLASS_BIT(CALL) },
+	{ PERF_SAMPLE_BRANCH_IND_CALL, RECORD_INDIRECT_CALL, CLASS_BIT(IND_CALL) },
+	{ PERF_SAMPLE_BRANCH_COND, RECORD_CONDITIONAL, CLASS_BIT(COND) },
+	{ PERF_SAMPLE_BRANCH_IND_JUMP, RECORD_INDIRECT_JUMP, CLASS_BIT(IND) },
 	/* There is no hypervisor level; perf's core adds this bit unless it is excluded. */
 	{ PERF_SAMPLE_BRANCH_HV },
 	{ PERF_SAMPLE_BRANCH_NO_FLAGS },
@@ -242,9 +242,16 @@ void amd_pmu_lbr_read(void)
 		return;
 
 	lbr->count = read_stack(lbr, lbr->entries);
+	if (!can_freeze() || this_cpu_read(amd_lbr_paused_by_nmi))
+		return;
 
-	/* The branches between the overflow and its NMI were missed. */
-	if (can_freeze() && !this_cpu_read(amd_lbr_paused_by_nmi))
+	/*
+	 * A frozen stack has missed the branches between the overflow and its NMI. It is emptied
+	 * only as the NMI ends, since a sample's BPF program may yet take a snapshot.
+	 */
+	if (amd_lbr_pause())
+		this_cpu_write(amd_lbr_paused_by_nmi, true);
+	else
 		amd_lbr_clear();
 }
 
@@ -298,18 +305,17 @@ static int snapshot(struct perf_branch_entry *out, unsigned int room)
 	unsigned long flags;
 	bool was_recording;
 
-	/* The traced form would spend entries on its calls. Nothing in here takes a lock. */
-	raw_local_irq_save(flags);
+	local_irq_save(flags);
 	was_recording = amd_lbr_pause();
 
-	lbr = raw_cpu_ptr(&lbr_cpu);
+	lbr = this_cpu_ptr(&lbr_cpu);
 	if (lbr->record)
 		count = min(read_stack(lbr, entries), room);
 	memcpy(out, entries, count * sizeof(*out));
 
 	if (was_recording)
 		amd_lbr_resume();
-	raw_local_irq_restore(flags);
+	local_irq_restore(flags);
 	return count;
 }
 

@@ -8,6 +8,7 @@ const struct test_case arch_cases[] = {
 	{ "debug_exception", debug_exception },
 	{ "snapshot_user", snapshot_user },
 	{ "snapshot_kernel", snapshot_kernel },
+	{ "snapshot_in_sample", snapshot_in_sample },
 	{ "counters", counters },
 	{ "freeze_bit", freeze_bit },
 	{ "online_reset", online_reset },

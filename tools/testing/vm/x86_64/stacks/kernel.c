@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,6 +16,7 @@
 #define SYS_GETPPID_32 64
 /* No straight run of kernel code is longer. */
 #define MAX_FALL_THROUGH 4096
+#define ENTRY_SIZE sizeof(struct perf_branch_entry)
 #define SNAPSHOT_ENTRIES 32
 
 static const char *const handler_names[] = {
@@ -269,54 +271,87 @@ static int bpf(enum bpf_cmd command, const union bpf_attr *attr)
 	return result;
 }
 
-/* Has a BPF program take a snapshot as the loop's last getppid() starts. Returns its length. */
-static size_t take_snapshot(__u64 filter, struct snapshot *snapshot)
+/* Loads a program that keeps its latest snapshot in a new map. */
+static int load_program(enum bpf_prog_type type, int *map)
 {
-	struct sampler sampler = { .filter = filter, .period = INT_MAX, .scope = SCOPE_CPU };
-	static union bpf_attr create, load, attach, look_up;
-	static const __u32 key;
+	static union bpf_attr create, load;
+	/* A tracepoint's program starts with a test for getppid(). */
+	size_t first = type == BPF_PROG_TYPE_RAW_TRACEPOINT ? 0 : 2;
 
 	create.map_type = BPF_MAP_TYPE_ARRAY;
-	create.key_size = sizeof(key);
-	create.value_size = sizeof(*snapshot);
+	create.key_size = sizeof(__u32);
+	create.value_size = sizeof(struct snapshot);
 	create.max_entries = 1;
-	look_up.map_fd = bpf(BPF_MAP_CREATE, &create);
+	*map = bpf(BPF_MAP_CREATE, &create);
 
 	const struct bpf_insn program[] = {
 		{ BPF_LDX | BPF_MEM | BPF_DW, BPF_REG_0, BPF_REG_1, sizeof(long), 0 },
 		{ BPF_JMP | BPF_JNE | BPF_K, BPF_REG_0, 0, 8, SYS_getppid },
-		{ BPF_LD | BPF_IMM | BPF_DW, BPF_REG_6, BPF_PSEUDO_MAP_VALUE, 0,
-		  (int)look_up.map_fd },
+		{ BPF_LD | BPF_IMM | BPF_DW, BPF_REG_6, BPF_PSEUDO_MAP_VALUE, 0, *map },
 		{ 0 },
 		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_1, BPF_REG_6, 0, 0 },
 		{ BPF_ALU64 | BPF_ADD, BPF_REG_1, 0, 0, offsetof(struct snapshot, entries) },
-		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, 0, 0, sizeof(snapshot->entries) },
+		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_2, 0, 0, SNAPSHOT_ENTRIES * ENTRY_SIZE },
 		{ BPF_ALU64 | BPF_MOV | BPF_K, BPF_REG_3, 0, 0, 0 },
 		{ BPF_JMP | BPF_CALL, 0, 0, 0, BPF_FUNC_get_branch_snapshot },
 		{ BPF_STX | BPF_MEM | BPF_DW, BPF_REG_6, BPF_REG_0, 0, 0 },
 		{ BPF_JMP | BPF_EXIT, 0, 0, 0, 0 },
 	};
 
-	load.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
-	load.insn_cnt = ARRAY_SIZE(program);
-	load.insns = (__u64)program;
+	load.prog_type = type;
+	load.insn_cnt = ARRAY_SIZE(program) - first;
+	load.insns = (__u64)&program[first];
 	load.license = (__u64) "GPL";
-	attach.raw_tracepoint.name = (__u64) "sys_enter";
-	attach.raw_tracepoint.prog_fd = bpf(BPF_PROG_LOAD, &load);
-	bpf(BPF_RAW_TRACEPOINT_OPEN, &attach);
+	return bpf(BPF_PROG_LOAD, &load);
+}
 
-	sample_loop(&sampler, &calling_loop, 10, &call_getppid);
+/* Returns the number of entries. */
+static size_t read_snapshot(int map, struct snapshot *snapshot)
+{
+	static union bpf_attr look_up;
+	static const __u32 key;
+
+	look_up.map_fd = map;
 	look_up.key = (__u64)&key;
 	look_up.value = (__u64)snapshot;
 	bpf(BPF_MAP_LOOKUP_ELEM, &look_up);
 	EXPECT(snapshot->bytes > 0, "the helper returned %ld", snapshot->bytes);
-	return snapshot->bytes / sizeof(snapshot->entries[0]);
+	return snapshot->bytes / ENTRY_SIZE;
+}
+
+static size_t snapshot_last_getppid(__u64 filter, struct snapshot *snapshot)
+{
+	struct sampler sampler = { .filter = filter, .period = INT_MAX, .scope = SCOPE_CPU };
+	static union bpf_attr attach;
+	int map;
+
+	attach.raw_tracepoint.name = (__u64) "sys_enter";
+	attach.raw_tracepoint.prog_fd = load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, &map);
+	bpf(BPF_RAW_TRACEPOINT_OPEN, &attach);
+	sample_loop(&sampler, &calling_loop, 10, &call_getppid);
+	return read_snapshot(map, snapshot);
+}
+
+void snapshot_in_sample(void)
+{
+	struct sampler sampler = { .filter = ANY_USER, .period = 5003 };
+	struct snapshot snapshot = { 0 };
+	int map, program = load_program(BPF_PROG_TYPE_PERF_EVENT, &map);
+	size_t count;
+
+	MUST(!sampler_try_open(&sampler) && !ioctl(sampler.fd, PERF_EVENT_IOC_SET_BPF, program));
+	sampler_enable(&sampler, true);
+	plain_loop.run(700, NULL);
+	sampler_enable(&sampler, false);
+	count = read_snapshot(map, &snapshot);
+	EXPECT(check_entries(&plain_loop, ANY_LEVEL, snapshot.entries, count) >= 8,
+	       "the snapshot is cut short");
 }
 
 void snapshot_user(void)
 {
-	struct snapshot snapshot;
-	size_t count = take_snapshot(ANY_USER, &snapshot);
+	struct snapshot snapshot = { 0 };
+	size_t count = snapshot_last_getppid(ANY_USER, &snapshot);
 
 	EXPECT(snapshot.entries[0].from == calling_loop.steps_end[-1].from,
 	       "the youngest entry is not the loop's last branch");
@@ -327,8 +362,8 @@ void snapshot_user(void)
 
 void snapshot_kernel(void)
 {
-	struct snapshot snapshot;
-	size_t count = take_snapshot(ANY_KERNEL, &snapshot);
+	struct snapshot snapshot = { 0 };
+	size_t count = snapshot_last_getppid(ANY_KERNEL, &snapshot);
 
 	check_entries(&calling_loop, ANY_KERNEL, snapshot.entries, count);
 	EXPECT(check_unbroken(snapshot.entries, count) >= 8, "the snapshot is cut short");

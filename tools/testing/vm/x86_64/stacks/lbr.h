@@ -14,6 +14,7 @@ void kernel_classes(void);
 void debug_exception(void);
 void snapshot_user(void);
 void snapshot_kernel(void);
+void snapshot_in_sample(void);
 
 /* hardware.c */
 void counters(void);
