@@ -95,6 +95,7 @@ struct core {
 	uint64_t global_status;
 	uint64_t perf_ctl[COUNTERS];
 	uint64_t perf_ctr[COUNTERS];
+	uint32_t running; /* the counters that both kinds of enable bit allow */
 	struct lbr_entry lbr[MAX_DEPTH];
 	struct prediction predictor[PREDICTOR_SLOTS];
 	uint32_t recorded; /* branches since the last erroneous entry */
@@ -135,7 +136,7 @@ bool amd_pmu_present(void)
 	return pmu;
 }
 
-static struct core *core_of(CPUX86State *env)
+static inline struct core *core_of(CPUX86State *env)
 {
 	return &pmu->cores[env_cpu(env)->cpu_index];
 }
@@ -223,8 +224,7 @@ static bool counts_here(CPUX86State *env, uint64_t perf_ctl, int cpl)
 	uint64_t only = perf_ctl & (PERF_CTL_GUEST_ONLY | PERF_CTL_HOST_ONLY);
 	uint64_t elsewhere = env->hflags & HF_GUEST_MASK ? PERF_CTL_HOST_ONLY : PERF_CTL_GUEST_ONLY;
 
-	return (perf_ctl & PERF_CTL_ENABLE) && only != elsewhere &&
-	       (perf_ctl & (cpl ? PERF_CTL_USER : PERF_CTL_KERNEL));
+	return only != elsewhere && (perf_ctl & (cpl ? PERF_CTL_USER : PERF_CTL_KERNEL));
 }
 
 static void overflow(struct core *core, int counter)
@@ -245,13 +245,14 @@ static void overflow(struct core *core, int counter)
 
 static void count(CPUX86State *env, struct core *core, const struct retirement *r)
 {
-	if (!core->global_ctl || (core->global_status & STATUS_PMC_FROZEN))
+	if (core->global_status & STATUS_PMC_FROZEN)
 		return;
 
-	for (int i = 0; i < COUNTERS; i++) {
+	for (uint32_t left = core->running; left; left &= left - 1) {
+		int i = ctz32(left);
 		uint64_t sum;
 
-		if (!(core->global_ctl & BIT_ULL(i)) || !counts_here(env, core->perf_ctl[i], r->cpl))
+		if (!counts_here(env, core->perf_ctl[i], r->cpl))
 			continue;
 		sum = core->perf_ctr[i] + occurrences(core->perf_ctl[i], r);
 		core->perf_ctr[i] = sum & COUNT_MASK;
@@ -281,13 +282,8 @@ static void raise_overflow_interrupt(CPUX86State *env)
 }
 
 /* The branch that overflows a counter is recorded first, so it is a frozen stack's youngest. */
-static void retire(CPUX86State *env, struct retirement *r)
+static void retire(CPUX86State *env, struct core *core, struct retirement *r)
 {
-	struct core *core = core_of(env);
-
-	if (!core->global_ctl && !core->debug_extn_ctl && !core->interrupt_due)
-		return;
-
 	if (r->branch != AMD_PMU_NO_BRANCH) {
 		r->to = env->eip;
 		predict(core, r);
@@ -304,15 +300,19 @@ static void retire(CPUX86State *env, struct retirement *r)
 
 void helper_amd_pmu_retire(CPUX86State *env, target_ulong from, uint32_t exit)
 {
-	struct retirement r = {
+	struct core *core = core_of(env);
+
+	/* This runs for every block, and mostly nothing is listening. */
+	if (!core->running && !core->debug_extn_ctl && !core->interrupt_due)
+		return;
+
+	retire(env, core, &(struct retirement){
 		.instructions = FIELD_EX32(exit, AMD_PMU_EXIT, INSTRUCTIONS),
 		.cpl = FIELD_EX32(exit, AMD_PMU_EXIT, CPL),
 		.branch = FIELD_EX32(exit, AMD_PMU_EXIT, BRANCH),
 		.fused_bytes = FIELD_EX32(exit, AMD_PMU_EXIT, FUSED_BYTES),
 		.from = from,
-	};
-
-	retire(env, &r);
+	});
 }
 
 void amd_pmu_interrupt(CPUX86State *env, int vector, uint64_t from, int from_cpl)
@@ -326,7 +326,7 @@ void amd_pmu_interrupt(CPUX86State *env, int vector, uint64_t from, int from_cpl
 		core_of(env)->debug_extn_ctl &= ~DEBUG_EXTN_LBR_ENABLE;
 		core_of(env)->debug_ctl &= ~(DEBUG_CTL_LEGACY_LBR | DEBUG_CTL_BTF);
 	}
-	retire(env, &r);
+	retire(env, core_of(env), &r);
 }
 
 void amd_pmu_cpuid(CPUX86State *env, uint32_t leaf)
@@ -412,6 +412,15 @@ bool amd_pmu_read_msr(CPUX86State *env, uint32_t msr, uint64_t *value)
 	return found;
 }
 
+static void find_running_counters(struct core *core)
+{
+	core->running = core->global_ctl;
+	for (int i = 0; i < COUNTERS; i++) {
+		if (!(core->perf_ctl[i] & PERF_CTL_ENABLE))
+			core->running &= ~BIT(i);
+	}
+}
+
 bool amd_pmu_write_msr(CPUX86State *env, uint32_t msr, uint64_t value, uintptr_t host_pc)
 {
 	struct msr found;
@@ -433,9 +442,12 @@ bool amd_pmu_write_msr(CPUX86State *env, uint32_t msr, uint64_t value, uintptr_t
 	found = find_msr(core_of(env), msr);
 	if (value & found.reserved)
 		raise_exception_err_ra(env, EXCP0D_GPF, 0, host_pc);
-	if (found.value)
-		*found.value = value & found.stored;
-	return found.value;
+	if (!found.value)
+		return false;
+
+	*found.value = value & found.stored;
+	find_running_counters(core_of(env));
+	return true;
 }
 
 bool amd_pmu_read_counter(CPUX86State *env, uint32_t index, uint64_t *value)
