@@ -368,6 +368,20 @@ static void stale_history(void)
 		       "a stack spans the time that its event was off");
 }
 
+/* Until the kernel trusts its clock, a second or so after boot, any sleep lasts a whole tick. */
+static void wait_for_precise_timers(void)
+{
+	struct timespec resolution;
+
+	for (int i = 0; i < 50; i++) {
+		MUST(!clock_getres(CLOCK_MONOTONIC, &resolution));
+		if (resolution.tv_nsec == 1)
+			return;
+		usleep(100000);
+	}
+	skip("the kernel has no high-resolution timers");
+}
+
 static void hotplug(void)
 {
 	struct sampler sampler = { .filter = ANY_USER, .pid = must_fork() };
@@ -376,6 +390,7 @@ static void hotplug(void)
 
 	if (!sampler.pid)
 		calling_loop.run(LONG_MAX, &call_sleep);
+	wait_for_precise_timers();
 	sampler_start(&sampler);
 	for (int i = 0; i < 3; i++) {
 		pin(sampler.pid, 1);
