@@ -2,7 +2,7 @@
 # Emulated machines with branch hardware; see docs/emulation.md.
 
 VM := tools/testing/vm
-.PHONY: guest-programs vm test-brbe test-brbe-upstream
+.PHONY: guest-programs vm test-brbe test-brbe-upstream test-amd-lbr test-amd-lbr-upstream
 
 # Each C file in $(VM)/ARCH is a program for that guest. programs.sh sets GUEST_ARCH.
 GUEST_SOURCES := $(VM)/init.c $(if $(GUEST_ARCH),$(wildcard $(VM)/$(GUEST_ARCH)/*.c))
@@ -42,3 +42,9 @@ test-brbe: all
 
 test-brbe-upstream:
 	$(call guest-tests,arm64,test_brbe.py,driver_of_linux)
+
+test-amd-lbr: all
+	$(call guest-tests,x86_64,test_amd_lbr.py,not driver_of_linux)
+
+test-amd-lbr-upstream: all
+	$(call guest-tests,x86_64,test_amd_lbr.py,driver_of_linux)

@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The AMD LBRv2 driver in Linux 6.12, on QEMU's model. `make test-amd-lbr` runs these."""
+
+import functools
+import re
+
+import pytest
+
+import guest_tests
+import vm
+
+ARCH = "x86_64"
+NOISE = "speculation=on,erroneous=7,skid=8"
+# What only a noisy machine makes, and the other cases that its entries could upset.
+NOISE_CASES = ["erroneous_entries", "speculative_entries"]
+ALSO_WITH_NOISE = ["exact_sequence", "short_period", "each_filter", "history_after_sleep",
+                   "snapshot_kernel", "handler_hidden", "kernel_stacks", "mispredictions"]
+QUIET_CASES = [name for name in guest_tests.case_names(ARCH) if name not in NOISE_CASES]
+
+# Each has vm.run()'s options and its cases. Addresses have 57 bits with la57, and otherwise 48.
+MACHINES = {
+    "freeze": ({}, QUIET_CASES),
+    "no-freeze": ({"pmu": "freeze=off", "cpu": "la57=off"}, QUIET_CASES),
+    "noisy-freeze": ({"pmu": NOISE}, NOISE_CASES + ALSO_WITH_NOISE),
+    "noisy-no-freeze": ({"pmu": f"freeze=off,{NOISE}"}, NOISE_CASES + ALSO_WITH_NOISE),
+}
+PARTS = ["freeze", "no-freeze"]
+
+# The cases above run under all of lockdep. The long shell tests do without its slowest part.
+FASTER = "lockdep.prove_locking=0"
+CALLS = "perf bench syscall basic --loop 2000 >/dev/null"
+TOOL_STEPS = {
+    "caps": "cd /sys/bus/event_source/devices/cpu/caps; grep -H . branch*",
+    "flags": "grep -m1 ^flags /proc/cpuinfo",
+    "doctor": "perf doctor",
+    "plain": f"perf record -N -b -o a -- {CALLS} && perf script -i a -F brstack",
+    "kernel": f"perf record -N -j any,k -o a -- {CALLS} && perf script -i a -F brstack",
+    "taken": "perf record -N -j any,u -e ex_ret_brn_tkn -o a -- perf test -w brstack 50000 && "
+             "perf script -i a -F event,brstacksym",
+    "stock": "./perf record -N --no-buildid -j any,u,save_type -o a -- perf test -w brstack 50000 "
+             "&& ./perf script -i a -F brstacksym",
+}
+KERNEL_TARGET = re.compile(r"/0xffff[0-9a-f]{12}/[PM]/")
+USER_TARGET = re.compile(r"/0x[0-9a-f]{1,12}/[PM]/")
+
+
+def linux_kernel():
+    return guest_tests.altered_kernel(ARCH, "tools/testing/vm/config/x86_64.config",
+                                      "CONFIG_AMD_LBR=y\n", "")
+
+
+def verdicts(result):
+    return {case: (verdict, reason) for verdict, case, reason
+            in re.findall(r"^(PASS|FAIL|SKIP) (\w+)(.*)", result.output, re.M)}
+
+
+@functools.cache
+def run_machine(machine):
+    options, cases = MACHINES[machine]
+    return verdicts(guest_tests.run_cases(ARCH, *cases, **options))
+
+
+def in_group(group, *values):
+    """One boot serves all the tests of a group, so they go to one worker."""
+    return pytest.param(*values, marks=pytest.mark.xdist_group(group))
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_our_shell_tests(part):
+    guest_tests.check_our_tests(ARCH, append=FASTER, **MACHINES[part][0])
+
+
+def test_the_shell_test_of_linux():
+    guest_tests.check_linux_test(ARCH, append=FASTER)
+
+
+@pytest.mark.parametrize("machine,case", [in_group(machine, machine, case)
+                                          for machine, (_, cases) in MACHINES.items()
+                                          for case in cases])
+def test_case(machine, case):
+    assert run_machine(machine)[case] == ("PASS", "")
+
+
+@functools.cache
+def run_tool(driver, part):
+    """The output of each of TOOL_STEPS, all of which must succeed."""
+    script = [f"set -e; export {guest_tests.ON_HARDWARE} BRPERF_FALLBACK=0"]
+    script += [f"echo '=== {name}'; ({step})" for name, step in TOOL_STEPS.items()]
+    result = vm.run(ARCH, "\n".join(script), files=[vm.prepare("../setup/reference-perf.sh")],
+                    kernel=linux_kernel() if driver == "driver_of_linux" else None,
+                    append=FASTER, **MACHINES[part][0])
+    assert result.status == 0, result.output[-4000:]
+    return dict(section.split("\n", 1) for section in re.split(r"(?m)^=== ", result.output)[1:])
+
+
+on_each_kernel = pytest.mark.parametrize("driver,part", [
+    in_group(f"tool-{driver}-{part}", driver, part)
+    for driver in ("ours", "driver_of_linux") for part in PARTS])
+
+
+@on_each_kernel
+def test_the_kernel_tells_about_freeze(driver, part):
+    output = run_tool(driver, part)
+    freeze_cap = [f"branch_freeze:{int(part == 'freeze')}"] if driver == "ours" else []
+    assert output["caps"].split() == [*freeze_cap, "branches:16"]
+    assert "amd_lbr_v2" in output["flags"].split()
+    assert ("amd_lbr_pmc_freeze" in output["flags"].split()) == (part == "freeze")
+
+
+@on_each_kernel
+def test_record_narrows_to_user_branches_without_freeze(driver, part):
+    output = run_tool(driver, part)["plain"]
+    assert ("user branches only" in output) == (part == "no-freeze")
+    assert bool(KERNEL_TARGET.search(output)) == (part == "freeze")
+    assert USER_TARGET.search(output)
+
+
+@on_each_kernel
+def test_record_warns_about_kernel_branches_without_freeze(driver, part):
+    output = run_tool(driver, part)["kernel"]
+    assert bool(re.search("warning: .*cannot freeze.*-j any,u", output)) == (part == "no-freeze")
+    assert KERNEL_TARGET.search(output) and not USER_TARGET.search(output)
+
+
+@on_each_kernel
+def test_doctor_judges_kernel_optimisation(driver, part):
+    answer = "yes" if part == "freeze" else "no: .*cannot freeze"
+    assert re.search(f"Kernel AutoFDO and Propeller +{answer}", run_tool(driver, part)["doctor"])
+
+
+@on_each_kernel
+def test_the_taken_branch_event(driver, part):
+    assert len(re.findall(r"ex_ret_brn_tkn:.*brstack_foo\+\w+/brstack_bar\+0x0/",
+                          run_tool(driver, part)["taken"])) >= 10
+
+
+@on_each_kernel
+def test_stock_perf_records(driver, part):
+    assert len(re.findall(r"brstack_foo\+\w+/brstack_bar\+0x0/P/-/-/0/CALL/NON_SPEC_CORRECT_PATH",
+                          run_tool(driver, part)["stock"])) >= 10
+
+
+def test_a_cpu_without_a_branch_stack():
+    result = vm.run(ARCH, "perf record -N -o a -c 10007 true && ! ls /sys/devices/cpu/caps/branch* "
+                    f"&& ! {guest_tests.ON_HARDWARE} perf record -N -b -o a true",
+                    pmu="depth=0,freeze=off", append=FASTER)
+    assert result.status == 0, result.output
+
+
+@pytest.mark.parametrize("old,new,machine,case", [
+    ("\tif (!can_freeze())\n\t\treturn;\n", "", "no-freeze", "unchecked MSR"),
+    ("\t\tskipped = count_nmi_entry(entries, count);\n",
+     "\t\tskipped = count_nmi_entry(entries, 0);\n", "no-freeze", "handler_hidden"),
+    ("amd_lbr_is_kernel(entry->from) && !", "false && !", "freeze", "unprivileged"),
+], ids=["freeze-bit", "handler", "privilege"])
+def test_a_broken_driver_fails(old, new, machine, case):
+    kernel = guest_tests.altered_kernel(ARCH, "drivers/perf/amd_lbr.c", old, new)
+    run = functools.partial(guest_tests.run_cases, ARCH, kernel=kernel, **MACHINES[machine][0])
+    if case in QUIET_CASES:
+        assert verdicts(run(case))[case][0] == "FAIL"
+    else:
+        with pytest.raises(vm.GuestError, match=case):
+            run("exact_sequence")
+
+
+def test_the_shell_test_of_linux_on_the_driver_of_linux():
+    guest_tests.check_linux_test(ARCH, kernel=vm.prepare("debian-kernel.sh", ARCH))
+
+
+@pytest.mark.parametrize("part", PARTS)
+def test_the_docs_on_the_driver_of_linux(part):
+    """The table in the docs must say what Linux's own driver does in each case."""
+    rows = re.findall(r"^\| (`\w+`.*?) \|.*\| (passes|fails)[^|]*\| (passes|fails)[^|]*\|$",
+                      (vm.CHECKOUT / "docs/amd-lbr.md").read_text(), re.M)
+    claimed = {case: {"passes": "PASS", "fails": "FAIL"}[outcomes[PARTS.index(part)]]
+               for cases, *outcomes in rows for case in re.findall(r"`(\w+)`", cases)}
+    run = functools.partial(guest_tests.run_cases, ARCH, kernel=linux_kernel())
+    seen = verdicts(run(*QUIET_CASES, **MACHINES[part][0]))
+    seen |= verdicts(run(*NOISE_CASES, **MACHINES[f"noisy-{part}"][0]))
+    print(*(f"{verdict} {case}{reason}" for case, (verdict, reason) in seen.items()), sep="\n")
+    assert {case: verdict for case, (verdict, _) in seen.items()} == claimed
