@@ -40,9 +40,9 @@ def check_linux_test(arch: str, **options: Any) -> None:
     assert skipped == ([] if arch == "arm64" else ["[Skipped not arm64]"]), result.output
 
 
-def check_our_tests(arch: str, **options: Any) -> None:
+def check_our_tests(arch: str, names: str = "filters levels", **options: Any) -> None:
     """The filter and privilege tests of `perf test` must pass, as root and as another user."""
-    result = vm.run(arch, f"{ON_HARDWARE} perf test -v filters levels", **options)
+    result = vm.run(arch, f"{ON_HARDWARE} perf test -v {names}", **options)
     assert result.status == 0 and result.output.endswith(" 0 failed, 0 skipped\n"), result.output
 
 

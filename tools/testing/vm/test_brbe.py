@@ -28,6 +28,17 @@ program = functools.partial(guest_tests.program, ARCH)
 run_cases = functools.partial(guest_tests.run_cases, ARCH, timeout=1800)
 
 
+# The longest come first, so that the workers finish together.
+def test_the_shell_test_of_linux():
+    guest_tests.check_linux_test(ARCH)
+
+
+@pytest.mark.parametrize("name", ["filters", "levels"])
+def test_our_shell_tests(name):
+    # The guest judges each entry in awk, so short stacks save most of the time.
+    guest_tests.check_our_tests(ARCH, name, cpu="brbe-records=16")
+
+
 @functools.cache
 def run_all_cases(machine):
     options, depth, _ = MACHINES[machine]
@@ -59,14 +70,6 @@ def test_the_machine_is_as_named(machine):
     assert result.output.endswith(f"\n{depth}\n")
     for phrase in phrases:
         assert phrase in result.kernel_log
-
-
-def test_our_shell_tests():
-    guest_tests.check_our_tests(ARCH)
-
-
-def test_the_shell_test_of_linux():
-    guest_tests.check_linux_test(ARCH)
 
 
 def test_the_shell_test_of_linux_on_the_driver_of_linux():
