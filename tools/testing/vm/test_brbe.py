@@ -135,10 +135,10 @@ def host_perf(folder, *arguments):
 
 @pytest.fixture(scope="module")
 def recording(tmp_path_factory):
-    """Made with `make vm`, as a user would."""
+    """Made with `make vm`. Event 9 counts exceptions, of which every other is the PMU's own."""
     folder = tmp_path_factory.mktemp("recording")
     command = """set -e
-        perf record -o perf.data -j any,u,k -g -e branches -c 5003 ./exceptions
+        perf record -o perf.data -j any,u,k -e r9 -c 2 ./exceptions
         perf script -F brstack >neon.txt
         BRPERF_SIMD=0 perf script -F brstack >scalar.txt
         echo "$(cat /proc/kallsyms)" >kallsyms"""
@@ -159,14 +159,15 @@ def recording(tmp_path_factory):
 def test_the_host_names_each_exception(recording, source, name):
     assert f"/{name}/" in host_perf(recording, "script", "-F", "brstack")
     named = host_perf(recording, "script", "--kallsyms", "kallsyms", "-F", "brstacksym")
-    assert re.search(rf" {source}[^/ ]*/vectors\+\w+/-/-/-/\d+/{name}/", named)
+    assert re.search(rf"(^|\s){source}[^/ ]*/vectors\+\w+/-/-/-/\d+/{name}/", named)
 
 
 @pytest.mark.xdist_group("recording")
 def test_the_host_resolves_the_history(recording):
-    report = host_perf(recording, "report", "--branch-history", "--stdio", "--kallsyms", "kallsyms")
+    report = host_perf(recording, "report", "--branch-history", "--stdio", "-g", "graph,0",
+                       "--kallsyms", "kallsyms")
     assert re.search(r"data_fault exceptions\.c:\d+", report)
-    assert "el0_da" in report
+    assert "vectors" in report
 
 
 @pytest.mark.xdist_group("recording")

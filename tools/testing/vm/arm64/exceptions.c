@@ -9,7 +9,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#define ROUNDS 100
+#define ROUNDS 10
 #define NAMED static __attribute__((noinline))
 
 static volatile long watched;

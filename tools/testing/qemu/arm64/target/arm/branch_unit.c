@@ -17,7 +17,7 @@
 #define SAME_AS_EVEN_CPUS  0xff
 #define PSCI_POWER_DOWN	   (1 << 16)
 
-enum branch_event { EVENT_RETIRED, EVENT_TAKEN, EVENT_MISPREDICTED, EVENT_COUNT };
+enum branch_event { EVENT_RETIRED, EVENT_TAKEN, EVENT_MISPREDICTED, EVENT_EXCEPTION, EVENT_COUNT };
 
 struct predictor {
 	uint8_t confidence[PREDICTOR_SLOTS]; /* two bits; taken from 2 up */
@@ -245,7 +245,7 @@ bool branch_unit_has_pc_write_retired(CPUARMState *env)
 	return unit_of(env) && unit_of(env)->pc_write_retired;
 }
 
-bool branch_unit_has_mispredicts(CPUARMState *env)
+bool branch_unit_is_present(CPUARMState *env)
 {
 	return unit_of(env);
 }
@@ -265,6 +265,22 @@ uint64_t branch_unit_mispredicts(CPUARMState *env)
 	return unit_of(env)->count[EVENT_MISPREDICTED];
 }
 
+uint64_t branch_unit_exceptions(CPUARMState *env)
+{
+	return unit_of(env)->count[EVENT_EXCEPTION];
+}
+
+void branch_unit_count_exception(CPUARMState *env)
+{
+	struct BranchUnit *unit = unit_of(env);
+
+	if (unit && ++unit->count[EVENT_EXCEPTION] == unit->next_overflow[EVENT_EXCEPTION]) {
+		unit->next_overflow[EVENT_EXCEPTION] = 0;
+		pmu_op_start(env);
+		pmu_op_finish(env);
+	}
+}
+
 void branch_unit_expect_overflow(CPUARMState *env, unsigned int number, uint64_t remaining)
 {
 	struct BranchUnit *unit = unit_of(env);
@@ -272,6 +288,9 @@ void branch_unit_expect_overflow(CPUARMState *env, unsigned int number, uint64_t
 	uint64_t at;
 
 	switch (number) {
+	case 0x09:
+		event = EVENT_EXCEPTION;
+		break;
 	case 0x0c:
 		event = EVENT_TAKEN;
 		break;
@@ -329,10 +348,13 @@ void branch_unit_describe_idle_state(ARMCPU *cpu, void *fdt, const char *cpu_nod
 
 /*
  * QEMU's CPU_SUSPEND returns to its caller, so no boot code runs again. Only the state that the
- * caller itself has to restore is lost.
+ * caller itself has to restore is lost. It returns at once: Linux has put the CPU's part of the
+ * GIC to sleep, and QEMU's GIC would never wake it.
  */
-void branch_unit_suspend(CPUARMState *env, uint64_t psci_power_state)
+bool branch_unit_power_down(CPUARMState *env, uint64_t psci_power_state)
 {
-	if (unit_of(env) && psci_power_state & PSCI_POWER_DOWN)
-		brbe_lose_power(env, arm_current_el(env));
+	if (!unit_of(env) || !(psci_power_state & PSCI_POWER_DOWN))
+		return false;
+	brbe_lose_power(env, arm_current_el(env));
+	return true;
 }

@@ -50,16 +50,20 @@ uint64_t branch_unit_instructions(CPUARMState *env);
 uint64_t branch_unit_cycles(CPUARMState *env);
 bool branch_unit_has_br_retired(CPUARMState *env);
 bool branch_unit_has_pc_write_retired(CPUARMState *env);
-bool branch_unit_has_mispredicts(CPUARMState *env);
+bool branch_unit_is_present(CPUARMState *env);
 uint64_t branch_unit_br_retired(CPUARMState *env);
 uint64_t branch_unit_pc_write_retired(CPUARMState *env);
 uint64_t branch_unit_mispredicts(CPUARMState *env);
+uint64_t branch_unit_exceptions(CPUARMState *env);
+/* Called with the big lock held, once the PMU has followed the change of level. */
+void branch_unit_count_exception(CPUARMState *env);
 /* A counter of the PMU event NUMBER overflows after REMAINING more. */
 void branch_unit_expect_overflow(CPUARMState *env, unsigned int number, uint64_t remaining);
 /* The overflow flags may have changed; LEVEL is what the PMU wants on its interrupt line. */
 void branch_unit_pmu_changed(CPUARMState *env, bool level);
 
 void branch_unit_describe_idle_state(ARMCPU *cpu, void *fdt, const char *cpu_node);
-void branch_unit_suspend(CPUARMState *env, uint64_t psci_power_state);
+/* Returns whether the request was for a power-down, which is then over. */
+bool branch_unit_power_down(CPUARMState *env, uint64_t psci_power_state);
 
 #endif
