@@ -102,9 +102,15 @@ def test_the_option_off():
     assert probe(kernel=kernel) == ["2 a round", *["EOPNOTSUPP"] * 3, "no cap"]
 
 
-def test_unequal_depths_and_power_down():
-    cases = ["unbroken_under_load", "history_between_events", "full_depth"]
-    result = run_cases(*cases, cpu="brbe-records-odd=8,idle-power-down=1",
+def test_unequal_depths():
+    cases = ["full_depth", "history_between_events", "unbroken_under_load"]
+    output = run_cases(*cases, cpu="brbe-records-odd=8").output
+    assert output.splitlines() == [f"PASS {case}" for case in cases]
+
+
+def test_power_down():
+    cases = ["stale_history", "isolation_cpu_wide", "full_depth"]
+    result = run_cases(*cases, cpu="idle-power-down=1", append="maxcpus=1",
                        then="cat /sys/devices/system/cpu/cpu0/cpuidle/state1/rejected")
     *verdicts, power_downs = result.output.splitlines()
     assert verdicts == [f"PASS {case}" for case in cases]
