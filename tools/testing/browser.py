@@ -16,7 +16,7 @@ def start_browser() -> Any:
     from selenium import webdriver
     from selenium.webdriver.chrome.service import Service
 
-    options = webdriver.ChromeOptions()
+    options: Any = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium") or ""
     # Chromium's sandbox refuses to run as root.
     for flag in FLAGS + ["--no-sandbox"] * (os.geteuid() == 0):
