@@ -38,7 +38,8 @@ int main(void)
 		ranges_sort(&ranges);
 		CHECK(count || ranges_find(&ranges, base) == NO_RANGE);
 		for (size_t i = 0; i < 4 * count; i++) {
-			u64 address = all[i / 4].start + (i & 1 ? all[i / 4].size : 0) - (i & 2) / 2;
+			u64 address =
+				all[i / 4].start + (i & 1 ? all[i / 4].size : 0) - (i & 2) / 2;
 			u32 found = ranges_find(&ranges, address);
 
 			CHECK(plain_search(all, count, address) ==
