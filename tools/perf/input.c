@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/io.h"
 #include "base/pool.h"
 #include "cli/command.h"
 #include "cli/output.h"
@@ -59,7 +58,7 @@ static void report_shrunk_file(int signal_number)
 	static const char text[] =
 		"perf: the recording, or a binary that it names, shrank or became unreadable while it was being read; run again once nothing writes to it\n";
 
-	write_all(STDERR_FILENO, text, sizeof(text) - 1);
+	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
 	_exit(EXIT_FAILURE);
 }
 

@@ -34,5 +34,5 @@ check '\.c$' "$foreign" 1 sh -c 'case $0 in */arm64/*) port=--target=aarch64-lin
 	-Iinclude -Itools/include -Itools/lib -Itools/perf 2>&1) || { echo "$out"; exit 1; }'
 check '\.(sh|bash)$|^\.ci/run$' "$none" 1000 shellcheck -x
 check '\.py$' "$none" 1000 /usr/bin/python3 -m flake8
-check '\.py$' '^tools/testing/suite/|/test_[^/]*$' 1000 /usr/bin/python3 -m mypy
+check '\.py$' '^tools/testing/suite/|/(test_[^/]*|conftest.py)$' 1000 /usr/bin/python3 -m mypy
 exit $status

@@ -102,11 +102,15 @@ static const struct listed_build_id *find_listed(struct binaries *binaries, cons
 static const struct binary *find_or_add(struct binaries *binaries, struct binary wanted,
 					const struct listed_build_id *listed)
 {
-	struct binary_key key = { wanted.path, wanted.reference_address, wanted.kind, {}, {} };
+	struct binary_key key;
 	struct known_binary *known;
 
 	if (!wanted.build_id.size && listed)
 		wanted.build_id = listed->id;
+	memset(&key, 0, sizeof(key));
+	key.path = wanted.path;
+	key.reference_address = wanted.reference_address;
+	key.kind = wanted.kind;
 	key.build_id = wanted.build_id;
 	known = table_insert(&binaries->known, &key, NULL);
 	if (!known->binary) {

@@ -10,6 +10,8 @@
 
 #include "perfdata/record.h"
 
+#define ORDER_PREFETCH 12UL
+
 typedef VEC(struct record) record_vec;
 
 /* A zeroed one is empty. */
@@ -32,6 +34,14 @@ void order_end_round(struct order *order, bool last);
 /* The next record in time, if it is certain; else NULL. Valid until the next call. */
 static inline const struct record *order_take(struct order *order)
 {
+	/* Another thread read these, so they are in its cache and not in ours. */
+	if (order->taken + 2 * ORDER_PREFETCH < order->ready) {
+		const struct record *ahead = &order->queue.items[order->taken + ORDER_PREFETCH];
+
+		__builtin_prefetch(ahead + ORDER_PREFETCH);
+		__builtin_prefetch(ahead->bytes);
+		__builtin_prefetch(ahead->bytes + 24);
+	}
 	return order->taken < order->ready ? &order->queue.items[order->taken++] : NULL;
 }
 

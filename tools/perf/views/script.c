@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/io.h"
 #include "cli/output.h"
 
 bool script_collect_frames(struct script_worker *worker)
@@ -85,7 +84,7 @@ static void report_division_by_zero(int signal_number)
 	static const char text[] =
 		"perf: a tracepoint's print format divides by a field that is zero; leave its text out with -F -trace\n";
 
-	write_all(STDERR_FILENO, text, sizeof(text) - 1);
+	(void)!write(STDERR_FILENO, text, sizeof(text) - 1);
 	_exit(EXIT_FAILURE);
 }
 

@@ -44,7 +44,7 @@ class Bench:
     def wants(self, name: str) -> bool:
         return not self.only or any(part in f"{self.topic}/{name}" for part in self.only)
 
-    def measure(self, command: Command, *, runs: int = 7, output: Path = Path(os.devnull),
+    def measure(self, command: Command, *, runs: int = 21, output: Path = Path(os.devnull),
                 env: Optional[Mapping[str, str]] = None) -> Cost:
         """A command that fails ends the benchmark."""
         costs: list[Cost] = []
@@ -58,7 +58,7 @@ class Bench:
         """Compares the two perfs on the same arguments, if that is wanted."""
         if self.wants(name):
             self.compare(name, self.measure([self.perf, *arguments], output=output),
-                         self.measure([self.reference, *arguments], output=output, runs=1),
+                         self.measure([self.reference, *arguments], output=output),
                          aim=aim)
 
     def compare(self, name: str, ours: Cost, peer: Cost, *, peer_name: str = "perf 6.12",

@@ -26,7 +26,8 @@ def _records(events: int) -> Iterator[Record]:
         yield Sample(
             event=n % events, pid=7 + n % 2, time=9 - n, ip=0x1010, hw_idx=n, raw=b"1234",
             counts=[(n + 1, 1), (n, 2)], regs_user=[1, 2], regs_intr=[3], stack_user=bytes(16),
-            callchain=[CONTEXT_KERNEL, KERNEL + 8, *([CONTEXT_USER, 0x1010], [2**64 - 640, 5])[n % 2]],
+            callchain=[CONTEXT_KERNEL, KERNEL + 8,
+                       *([CONTEXT_USER, 0x1010], [2**64 - 640, 5])[n % 2]],
             branches=[Branch(0x1020, 0x1000, cycles=3, type=1)] * 2 +
             [Branch(KERNEL, 0x2004, mispredicted=True, type=15, new_type=3, priv=1)])
         yield FinishedRound()

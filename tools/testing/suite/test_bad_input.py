@@ -94,8 +94,9 @@ def test_unreadable_headers(tmp_path, data, cause):
     assert result.returncode == 1 and "bad.data" in result.stderr and cause in result.stderr
 
 
-@pytest.mark.parametrize("path, cause", [(None, "run 'perf record' first"), (".", "a directory"),
-                                         ("gone", "No such file"), ("/dev/zero", "not a recording")])
+@pytest.mark.parametrize("path, cause", [
+    (None, "run 'perf record' first"), (".", "a directory"), ("gone", "No such file"),
+    ("/dev/zero", "not a recording")])
 def test_what_is_no_file(tmp_path, path, cause):
     result = perf("script", *(["-i", path] if path else []), cwd=tmp_path, check=False)
     assert result.returncode == 1 and cause in result.stderr
