@@ -14,7 +14,8 @@ struct strset {
 void strset_init(struct strset *set);
 void strset_deinit(struct strset *set);
 /* Returns the set's own NUL-terminated copy, which lives as long as the set. */
-const char *strset_add(struct strset *set, const char *text, size_t length);
+const char *strset_add(struct strset *set, const char *text, size_t length)
+	__attribute__((returns_nonnull));
 /* Returns that copy, or NULL where there is none. */
 const char *strset_find(const struct strset *set, const char *text, size_t length);
 /* The strings in the order that they came; there are set->table.count. */
