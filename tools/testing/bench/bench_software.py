@@ -6,7 +6,7 @@ import shlex
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
+from statistics import median, quantiles
 
 from soft.programs import ENVIRONMENT, NAMES, prepare
 from soft.shares import exact_tallies, sampled_tallies
@@ -16,7 +16,7 @@ from .harness import Bench, Command
 _DEPTH = 32
 # A second or so, in pairs of runs whose order alternates.
 _TIMED_SIZE = 10
-_PAIRS = 4
+_PAIRS = 13
 # Callgrind runs the program once; the recording holds this many seconds of the same run.
 _RECORDED_SECONDS = 10
 # A conditional is hot with this share of all their executions; the busiest few are anyway.
@@ -36,18 +36,20 @@ def _cost(bench: Bench, name: str) -> float:
     data = bench.scratch / "timed.data"
     plain = prepare(name, bench.scratch, _TIMED_SIZE).command
     commands = [plain, _recording(bench, data, plain)]
-    ratios = []
+    ratios, rates = [], []
     for pair in range(_PAIRS):
         costs = {which: bench.measure(commands[which], runs=1, env=ENVIRONMENT)
                  for which in (pair % 2, 1 - pair % 2)}
         ratios.append(costs[1].wall / costs[0].wall)
-        seconds = costs[0].cpu
+        stacks = subprocess.check_output([bench.perf, "script", "-i", data, "-F", "brstack"],
+                                         text=True).splitlines()
+        rates.append(len(stacks) / costs[0].cpu)
     slower = 100 * (median(ratios) - 1)
-    stacks = subprocess.check_output([bench.perf, "script", "-i", data, "-F", "brstack"],
-                                     text=True).splitlines()
+    low, _, high = (100 * (ratio - 1) for ratio in quantiles(ratios))
     short = sum(len(stack.split()) < _DEPTH for stack in stacks)
     bench.bound(f"slower-{name}", slower, "%", at_most=15)
-    print(f"    {len(stacks) / seconds:.0f} stacks for each second of the program's CPU time")
+    print(f"    quartiles {low:.1f}% and {high:.1f}%; {median(rates):.0f} stacks for each second of "
+          "the program's CPU time")
     bench.bound(f"short-stacks-{name}", 100 * short / len(stacks), "%", at_most=5)
     return slower
 

@@ -31,20 +31,21 @@ vm:
 # Usage: $(call guest-tests,ARCH,FILE,EXPRESSION). TESTS narrows the choice, as for `make test`.
 define guest-tests
 	@$(SETUP)/install-packages.sh build test
+	@$(MAKE) all
 	@tools/testing/qemu/build.sh $(1) >/dev/null
 	@$(VM)/programs.sh $(1) >/dev/null
 	@$(PYTHON) -B -m pytest -n $(JOBS) --dist loadgroup $(VM)/$(2) \
 		-k '$(3)$(if $(TESTS), and ($(TESTS)))'
 endef
 
-test-brbe: all
+test-brbe:
 	$(call guest-tests,arm64,test_brbe.py,not driver_of_linux)
 
 test-brbe-upstream:
 	$(call guest-tests,arm64,test_brbe.py,driver_of_linux)
 
-test-amd-lbr: all
+test-amd-lbr:
 	$(call guest-tests,x86_64,test_amd_lbr.py,not driver_of_linux)
 
-test-amd-lbr-upstream: all
+test-amd-lbr-upstream:
 	$(call guest-tests,x86_64,test_amd_lbr.py,driver_of_linux)

@@ -52,7 +52,7 @@ const functionName = place => text((functionOf(place) ?? place).name);
 
 function placeName(place) {
   if (place.address)
-    return `${functionOf(place) ? text(functionOf(place).dso) : ''}[0x${place.address}]`;
+    return `${functionOf(place) ? `${text(functionOf(place).dso)} ` : ''}0x${place.address}`;
   if (place.offset === undefined && functionName(place) === '[unknown]' && functionOf(place))
     return `${text(functionOf(place).dso)} (no symbol)`;
   return functionName(place) + (place.offset ? `+0x${place.offset.toString(16)}` : '');
