@@ -19,11 +19,16 @@ debian_mirror() {
 # Usage: debian_open DIR deb|deb-src SUITE ARCH
 # Fetches the package lists into DIR, for the calls of debian_apt that follow.
 debian_open() {
-	local keyring=/usr/share/keyrings/debian-archive-keyring.gpg
+	local keyring=/usr/share/keyrings/debian-archive-keyring.gpg mirror
+
+	[ -e $keyring ] || "$(dirname "${BASH_SOURCE[0]}")/install-packages.sh" debian-archive
+	mirror=$(debian_mirror)
+	# Security updates have an archive of their own, beside the main one.
+	[[ $3 != *-security ]] || mirror=${mirror%/}-security
 
 	mkdir -p "$1/lists/partial" "$1/cache/archives/partial"
 	: >"$1/status"
-	echo "$2 [signed-by=$keyring] $(debian_mirror) $3 main" >"$1/sources.list"
+	echo "$2 [signed-by=$keyring] $mirror $3 main" >"$1/sources.list"
 	debian_options=(-o Dir::State::Lists="$1/lists" -o Dir::State::Status="$1/status"
 		-o Dir::Cache="$1/cache" -o Dir::Etc::SourceList="$1/sources.list"
 		-o Dir::Etc::SourceParts=- -o APT::Architecture="$4" -o APT::Architectures="$4"
