@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 """Ends each run with the line `N passed, N failed, N skipped`. Helpers are in harness.py."""
+import signal
+
+# A background job starts with Ctrl-C ignored, and the programs under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_unconfigure(config):
