@@ -129,7 +129,7 @@ void key_widths(const struct report *report, const struct report_style *style,
 
 	for (unsigned int column = 0; column < NR_COLUMNS; column++)
 		widths[column] = strlen(column_title(columns, column));
-	for (const struct row *row = rows; row < rows + histogram->nr_rows; row++) {
+	for (const struct row *row = rows; row && row < rows + histogram->nr_rows; row++) {
 		if (row->filtered_out ||
 		    (row > rows && !row[-1].filtered_out && are_alike(row, row - 1)))
 			continue;

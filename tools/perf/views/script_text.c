@@ -469,7 +469,7 @@ void script_text_sample(struct script_worker *worker)
 		print_registers(worker, &sample->intr_regs);
 	if (fields & FIELD_UREGS && event_has(sample->event, PERF_SAMPLE_REGS_USER))
 		print_registers(worker, &sample->user_regs);
-	if (fields & BRANCH_STACK_FIELDS)
+	if (fields & BRANCH_STACK_FIELDS && sample->branches)
 		print_branches(worker);
 	print_pages(out, fields, sample);
 	outbuf_putc(out, '\n');
