@@ -191,6 +191,5 @@ const struct binary *binaries_ksymbol(struct binaries *binaries, const char *nam
 {
 	struct binary wanted = { .kind = BINARY_KSYMBOL, .path = intern(binaries, name) };
 
-	wanted.name = wanted.path;
 	return find_or_add(binaries, wanted, NULL);
 }

@@ -48,8 +48,8 @@ def _cost(bench: Bench, name: str) -> float:
     low, _, high = (100 * (ratio - 1) for ratio in quantiles(ratios))
     short = sum(len(stack.split()) < _DEPTH for stack in stacks)
     bench.bound(f"slower-{name}", slower, "%", at_most=15)
-    print(f"    quartiles {low:.1f}% and {high:.1f}%; {median(rates):.0f} stacks for each second of "
-          "the program's CPU time")
+    print(f"    quartiles {low:.1f}% and {high:.1f}%; {median(rates):.0f} stacks for each "
+          "second of the program's CPU time")
     bench.bound(f"short-stacks-{name}", 100 * short / len(stacks), "%", at_most=5)
     return slower
 
