@@ -115,8 +115,8 @@ static const struct binary *find_or_add(struct binaries *binaries, struct binary
 	known = table_insert(&binaries->known, &key, NULL);
 	if (!known->binary) {
 		wanted.id = binaries->known.count - 1;
-		wanted.label = wanted.label ?: wanted.path;
 		wanted.name = wanted.name ?: base_name(wanted.path);
+		wanted.label = wanted.label ?: wanted.path;
 		known->binary = arena_new(&binaries->arena, struct binary);
 		*known->binary = wanted;
 	}
