@@ -21,7 +21,7 @@ enum access {
 };
 
 struct page_copy {
-	u8 bytes[PAGE_BYTES];
+	u8 bytes[PAGE_BYTES + sizeof(u64)]; /* a whole word is touched for any operand */
 	u8 *unknown; /* NULL, or a flag for each byte */
 	bool used;
 	bool writable;
@@ -89,19 +89,6 @@ static __always_inline u8 *recent_bytes(const struct recent_page *recent, u64 ad
 	return NULL;
 }
 
-/* Spares the usual sizes a call. */
-static __always_inline void copy_operand(void *to, const void *from, size_t size)
-{
-	if (size == 8)
-		memcpy(to, from, 8);
-	else if (size == 4)
-		memcpy(to, from, 4);
-	else if (size == 1)
-		memcpy(to, from, 1);
-	else
-		memcpy(to, from, size);
-}
-
 /* For these two, @size is at most a page. */
 static __always_inline enum access memory_load(struct memory *memory, u64 address, void *data,
 					       size_t size)
@@ -110,7 +97,7 @@ static __always_inline enum access memory_load(struct memory *memory, u64 addres
 
 	if (unlikely(!bytes))
 		return memory_load_slowly(memory, address, data, size);
-	copy_operand(data, bytes, size);
+	memcpy(data, bytes, size);
 	return ACCESS_KNOWN;
 }
 
@@ -121,7 +108,38 @@ static __always_inline bool memory_store(struct memory *memory, u64 address, con
 
 	if (unlikely(!bytes || !data))
 		return memory_store_slowly(memory, address, data, size);
-	copy_operand(bytes, data, size);
+	memcpy(bytes, data, size);
+	return true;
+}
+
+static inline u64 size_mask(unsigned int bytes)
+{
+	return ~0ULL >> (64 - 8 * bytes);
+}
+
+/* The same for up to 8 bytes, with no branch on the size. */
+static __always_inline enum access memory_load_word(struct memory *memory, u64 address, size_t size, u64 *value)
+{
+	const u8 *bytes = recent_bytes(memory->readable, address, size);
+	enum access access;
+	u64 word = 0;
+
+	if (likely(bytes)) {
+		*value = *(const unaligned_u64 *)bytes & size_mask(size);
+		return ACCESS_KNOWN;
+	}
+	access = memory_load_slowly(memory, address, &word, size);
+	*value = word;
+	return access;
+}
+
+static __always_inline bool memory_store_word(struct memory *memory, u64 address, size_t size, u64 value)
+{
+	unaligned_u64 *word = (unaligned_u64 *)recent_bytes(memory->writable, address, size);
+
+	if (unlikely(!word))
+		return memory_store_slowly(memory, address, &(u64){ value }, size);
+	*word ^= (*word ^ value) & size_mask(size);
 	return true;
 }
 

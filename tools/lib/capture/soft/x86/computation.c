@@ -250,15 +250,13 @@ static bool is_zero_idiom(const struct decoded *decoded)
 
 	switch (decoded->instruction.mnemonic) {
 	case ZYDIS_MNEMONIC_PXOR:
-	case ZYDIS_MNEMONIC_SUB:
 	case ZYDIS_MNEMONIC_VPXOR:
 	case ZYDIS_MNEMONIC_VXORPD:
 	case ZYDIS_MNEMONIC_VXORPS:
-	case ZYDIS_MNEMONIC_XOR:
 	case ZYDIS_MNEMONIC_XORPD:
 	case ZYDIS_MNEMONIC_XORPS:
 		last += decoded->instruction.operand_count_visible - 1;
-		return last[0].type == ZYDIS_OPERAND_TYPE_REGISTER && last[0].size >= 32 &&
+		return last[0].type == ZYDIS_OPERAND_TYPE_REGISTER &&
 		       last[-1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
 		       last[0].reg.value == last[-1].reg.value;
 	default:

@@ -3,6 +3,7 @@
 #include "capture/soft/isa.h"
 
 #ifdef ISA_X86_64
+#include "capture/soft/x86/integer.h"
 #include "capture/soft/x86/machine.h"
 
 #define PREFETCHED_BYTES 256
@@ -44,7 +45,7 @@ static __always_inline enum run_end load(struct machine *machine, struct datum a
 
 	if (unlikely(!address.known))
 		return RUN_UNKNOWN;
-	access = memory_load(machine->memory, address.value, &value, size);
+	access = memory_load_word(machine->memory, address.value, size, &value);
 	if (unlikely(access == ACCESS_FAULT))
 		return memory_fault(machine);
 	*datum = (struct datum){ value, access == ACCESS_KNOWN };
@@ -56,8 +57,8 @@ static __always_inline enum run_end store(struct machine *machine, struct datum 
 {
 	if (unlikely(!address.known))
 		return RUN_UNKNOWN;
-	if (likely(memory_store(machine->memory, address.value, datum.known ? &datum.value : NULL,
-				size)))
+	if (likely(datum.known) ? memory_store_word(machine->memory, address.value, size, datum.value) :
+		memory_store(machine->memory, address.value, NULL, size))
 		return RUN_GOES_ON;
 	return memory_fault(machine);
 }
@@ -70,13 +71,10 @@ static __always_inline struct datum get_address(const struct cpu *cpu, const str
 static __always_inline enum run_end get_source(struct machine *machine, const struct op *op,
 					       struct datum *datum)
 {
-	if (op->source == SOURCE_MEMORY)
+	if (op->traits & TRAIT_LOADS)
 		return load(machine, get_address(machine->cpu, op), op->size, datum);
-	if (op->source == SOURCE_REGISTER)
-		*datum = get_gpr(machine->cpu, op->from);
-	else
-		*datum = (struct datum){ op->value, true };
-	datum->value &= size_mask(op->size);
+	*datum = get_gpr(machine->cpu, op->from);
+	datum->value += op->value;
 	return RUN_GOES_ON;
 }
 
@@ -123,11 +121,57 @@ static enum run_end make_outputs_unknown(struct machine *machine, const struct o
 	return RUN_GOES_ON;
 }
 
+static __always_inline void note_outputs(struct cpu *cpu, u64 writes, u16 undefined, u64 flags)
+{
+	u64 changed = writes >> PART_FLAGS_SHIFT & FLAGS_STATUS;
+
+	cpu->flags = (cpu->flags & ~changed) | (flags & changed);
+	cpu->unknown = (cpu->unknown & ~writes) | (PART_FLAGS(undefined) & writes);
+}
+
+/* @kind and @access, its loading and storing, are the op's own, but as constants. */
+static __always_inline enum run_end interpret(struct machine *machine, const struct op *op,
+					      enum op_kind kind, u16 access)
+{
+	struct cpu *cpu = machine->cpu;
+	struct datum address = get_address(cpu, op), loaded = { .known = true };
+	u64 source, mask = size_mask(op->width);
+	struct outcome outcome;
+	enum run_end end;
+
+	if (access && unlikely(!address.known))
+		return RUN_UNKNOWN;
+	if (access & TRAIT_LOADS) {
+		end = load(machine, address, op->size, &loaded);
+		if (unlikely(end))
+			return end;
+		cpu->gpr[GPR_OPERAND] = loaded.value;
+	}
+	if (unlikely(!loaded.known || (cpu->unknown & op->reads)))
+		return make_outputs_unknown(machine, op, address.value);
+	source = kind == OP_LEA ? address.value : cpu->gpr[op->from] + op->value;
+	outcome = calculate(kind, op, cpu->gpr[op->left], source, cpu->flags);
+	if (access & TRAIT_STORES) {
+		end = store(machine, address, op->size, (struct datum){ outcome.value, true });
+		if (unlikely(end))
+			return end;
+	} else {
+		u64 kept = ~mask & -(u64)(op->width < 4);
+
+		cpu->gpr[op->to] = (cpu->gpr[op->to] & kept) | (outcome.value & mask);
+	}
+	if (kind >= OP_ADD && kind <= OP_MULTIPLY)
+		note_outputs(cpu, op->writes, op->undefined, outcome.flags);
+	else
+		cpu->unknown &= ~op->writes;
+	return RUN_GOES_ON;
+}
+
 static __always_inline enum run_end call_stub(struct machine *machine, const struct op *op,
 					      u64 address)
 {
 	struct cpu *cpu = machine->cpu;
-	u64 writes = op->writes, undefined = PART_FLAGS(op->undefined), changed;
+	u64 writes = op->writes;
 	s32 flags;
 
 	if ((op->traits & TRAIT_COUNT_IN_CL) && !(cpu->gpr[GPR_CX] & op->from))
@@ -140,9 +184,7 @@ static __always_inline enum run_end call_stub(struct machine *machine, const str
 		cpu->unknown |= writes;
 		return memory_fault(machine);
 	}
-	changed = writes >> PART_FLAGS_SHIFT & FLAGS_STATUS;
-	cpu->flags = (cpu->flags & ~changed) | (flags & changed);
-	cpu->unknown = (cpu->unknown & ~writes) | (undefined & writes);
+	note_outputs(cpu, writes, op->undefined, flags);
 	return RUN_GOES_ON;
 }
 
@@ -178,7 +220,7 @@ static enum run_end compute_on_bit(struct machine *machine, const struct op *op)
 	struct cpu *cpu = machine->cpu;
 	unsigned int bits = 8 * op->size;
 	u64 place = cpu->gpr[op->from];
-	s64 word = (s64)(place << (64 - bits)) >> (64 - bits + __builtin_ctz(bits));
+	s64 word = sign_extend(place, op->size) >> __builtin_ctz(bits);
 	u64 address = address_of(cpu, op, word * op->size);
 	enum run_end end;
 
@@ -202,64 +244,6 @@ static enum run_end zero_vectors(struct machine *machine, const struct op *op)
 	return RUN_GOES_ON;
 }
 
-static __always_inline enum run_end execute(struct machine *machine, const struct op *op)
-{
-	struct cpu *cpu = machine->cpu;
-	struct datum datum;
-	enum run_end end;
-
-	switch (op->kind) {
-	case OP_MOVE:
-		end = get_source(machine, op, &datum);
-		if (!end)
-			set_gpr(cpu, op->to, datum);
-		return end;
-	case OP_STORE:
-		return get_source(machine, op, &datum) ?:
-			       store(machine, get_address(cpu, op), op->size, datum);
-	case OP_LEA:
-		datum = get_address(cpu, op);
-		datum.value &= size_mask(op->size);
-		set_gpr(cpu, op->to, datum);
-		return RUN_GOES_ON;
-	case OP_PUSH:
-		return get_source(machine, op, &datum) ?: push(machine, datum);
-	case OP_POP:
-		return pop(machine, GPR_SP, op->to);
-	case OP_LEAVE:
-		return pop(machine, GPR_BP, GPR_BP);
-	case OP_NATIVE:
-	case OP_OPAQUE:
-		return compute(machine, op, address_of(cpu, op, 0));
-	case OP_BIT_STRING:
-		return compute_on_bit(machine, op);
-	case OP_ZERO_VECTORS:
-		return zero_vectors(machine, op);
-	case OP_SET_DIRECTION:
-		cpu->flags = (cpu->flags & ~(u64)FLAG_DF) | op->value;
-		return RUN_GOES_ON;
-	case OP_NOP:
-		return RUN_GOES_ON;
-	default:
-		return execute_string(machine, op);
-	}
-}
-
-/* @code is the low four bits of a jump's opcode: a test, and then whether to negate it. */
-static __always_inline bool condition_holds(u64 flags, unsigned int code)
-{
-	/* Overflow, below, equal, below or equal, sign, parity, less, less or equal. */
-	enum {
-		LESS = FLAG_OF << 1
-	};
-	static const u16 any_of[] = { FLAG_OF, FLAG_CF, FLAG_ZF, FLAG_CF | FLAG_ZF,
-				      FLAG_SF, FLAG_PF, LESS,	 LESS | FLAG_ZF };
-
-	flags &= FLAGS_STATUS;
-	flags |= !(flags & FLAG_SF) != !(flags & FLAG_OF) ? LESS : 0;
-	return !!(flags & any_of[code / 2]) != code % 2;
-}
-
 /* A branch that is not taken has no class. */
 struct transfer {
 	u64 target;
@@ -268,8 +252,8 @@ struct transfer {
 
 static enum run_end decide_by_count(struct cpu *cpu, const struct op *op, struct transfer *transfer)
 {
-	bool loops = op->from;
-	u64 count = (cpu->gpr[GPR_CX] - loops) & size_mask(op->size);
+	bool loops = op->kind == OP_LOOP;
+	u64 count = (cpu->gpr[GPR_CX] - loops) & size_mask(op->traits & TRAIT_ADDRESS_32 ? 4 : 8);
 
 	if (cpu->unknown & PART_GPR(GPR_CX))
 		return RUN_UNKNOWN;
@@ -280,10 +264,9 @@ static enum run_end decide_by_count(struct cpu *cpu, const struct op *op, struct
 	return RUN_GOES_ON;
 }
 
-static __always_inline enum run_end jump_or_call(struct machine *machine, const struct op *op,
-						 struct transfer *transfer)
+static __always_inline enum run_end jump_or_call(struct machine *machine, const struct op *op, enum op_kind kind, struct transfer *transfer)
 {
-	bool direct = op->source == SOURCE_VALUE;
+	bool direct = op->from == GPR_IP;
 
 	if (!direct) {
 		struct datum target;
@@ -295,7 +278,7 @@ static __always_inline enum run_end jump_or_call(struct machine *machine, const 
 		if (!code_find(machine->code, target.value))
 			return memory_fault(machine);
 	}
-	if (op->kind == OP_JUMP) {
+	if (kind == OP_JUMP) {
 		transfer->class = direct ? PERF_BRANCH_CLASS_UNCOND : PERF_BRANCH_CLASS_IND;
 		return RUN_GOES_ON;
 	}
@@ -319,27 +302,92 @@ static __always_inline enum run_end return_to_caller(struct machine *machine, co
 }
 
 static __always_inline enum run_end decide(struct machine *machine, const struct op *op,
-					   struct transfer *transfer)
+					   enum op_kind kind, const struct trail *trail, struct transfer *transfer)
 {
 	struct cpu *cpu = machine->cpu;
 
-	*transfer = (struct transfer){ cpu->gpr[GPR_IP] + op->value, PERF_BRANCH_CLASS_UNKNOWN };
-	switch (op->kind) {
+	if (unlikely(!trail->missing))
+		return RUN_FULL;
+	transfer->target = cpu->gpr[GPR_IP] + op->value;
+	switch (kind) {
 	case OP_JCC:
 		if (unlikely(cpu->unknown & op->reads))
 			return RUN_UNKNOWN;
-		if (condition_holds(cpu->flags, op->from))
+		if (condition_holds(cpu->flags, op->condition))
 			transfer->class = PERF_BRANCH_CLASS_COND;
 		return RUN_GOES_ON;
-	case OP_COUNT_JUMP:
+	case OP_JRCXZ:
+	case OP_LOOP:
 		return decide_by_count(cpu, op, transfer);
 	case OP_JUMP:
 	case OP_CALL:
-		return jump_or_call(machine, op, transfer);
+		return jump_or_call(machine, op, kind, transfer);
 	case OP_RET:
 		return return_to_caller(machine, op, transfer);
 	default:
 		return op->value;
+	}
+}
+
+/* One jump for kind and access together: most code is new to the CPU's predictor too. */
+#define ACCESS (TRAIT_LOADS | TRAIT_STORES)
+#define FORM(kind, access) ((kind) * (ACCESS + 1) + (access))
+#define ANY_FORM(kind) FORM(kind, 0)... FORM(kind, ACCESS)
+#define INTERPRET(kind, access) case FORM(kind, access): return interpret(machine, op, kind, access)
+#define INTERPRET_ALL(kind) INTERPRET(kind, 0); INTERPRET(kind, TRAIT_LOADS); INTERPRET(kind, ACCESS)
+#define DECIDE(kind) case ANY_FORM(kind): return decide(machine, op, kind, trail, transfer)
+
+static __always_inline enum run_end execute(struct machine *machine, const struct op *op,
+					    const struct trail *trail, struct transfer *transfer)
+{
+	struct cpu *cpu = machine->cpu;
+	struct datum datum;
+
+	switch (FORM(op->kind, op->traits & ACCESS)) {
+		INTERPRET_ALL(OP_ADD);
+		INTERPRET_ALL(OP_SUB);
+		INTERPRET_ALL(OP_AND);
+		INTERPRET_ALL(OP_OR);
+		INTERPRET_ALL(OP_XOR);
+		INTERPRET_ALL(OP_SHL);
+		INTERPRET_ALL(OP_SHR);
+		INTERPRET_ALL(OP_SAR);
+		INTERPRET(OP_MOVE, 0);
+		INTERPRET(OP_MOVE, TRAIT_LOADS);
+		INTERPRET(OP_MOVE, TRAIT_STORES);
+		INTERPRET(OP_SELECT, 0);
+		INTERPRET(OP_SELECT, TRAIT_LOADS);
+		INTERPRET(OP_SELECT, TRAIT_STORES);
+		INTERPRET(OP_EXTEND, 0);
+		INTERPRET(OP_EXTEND, TRAIT_LOADS);
+		INTERPRET(OP_MULTIPLY, 0);
+		INTERPRET(OP_MULTIPLY, TRAIT_LOADS);
+		INTERPRET(OP_LEA, 0);
+		DECIDE(OP_JCC);
+		DECIDE(OP_JRCXZ);
+		DECIDE(OP_LOOP);
+		DECIDE(OP_JUMP);
+		DECIDE(OP_CALL);
+		DECIDE(OP_RET);
+		DECIDE(OP_END);
+	case ANY_FORM(OP_PUSH):
+		return get_source(machine, op, &datum) ?: push(machine, datum);
+	case ANY_FORM(OP_POP):
+		return pop(machine, op->from, op->to);
+	case ANY_FORM(OP_NATIVE):
+	case ANY_FORM(OP_OPAQUE):
+		return compute(machine, op, address_of(cpu, op, 0));
+	case ANY_FORM(OP_BIT_STRING):
+		return compute_on_bit(machine, op);
+	case ANY_FORM(OP_ZERO_VECTORS):
+		return zero_vectors(machine, op);
+	case ANY_FORM(OP_SET_DIRECTION):
+		cpu->flags = (cpu->flags & ~(u64)FLAG_DF) | op->value;
+		return RUN_GOES_ON;
+	case ANY_FORM(OP_NOP):
+		return RUN_GOES_ON;
+	default:
+		return execute_string(machine, op);
 	}
 }
 
@@ -359,10 +407,7 @@ static enum run_end execute_ops(struct machine *machine, const struct op *op, si
 			return RUN_SPENT;
 		machine->budget--;
 		*ip += op->length;
-		if (!op_ends_block(op))
-			end = execute(machine, op);
-		else
-			end = trail->missing ? decide(machine, op, &transfer) : RUN_FULL;
+		end = execute(machine, op, trail, &transfer);
 		if (unlikely(end)) {
 			*ip = here;
 			return end;

@@ -14,7 +14,6 @@
 #include "capture/soft/x86/op.h"
 
 #define OPERAND_BYTES_MAX 32
-#define INSTRUCTION_BYTES_MAX 15
 
 /* It lies within the stubs' reach. The x87 state and MXCSR stay in the real registers. */
 struct cpu {

@@ -5,7 +5,9 @@
 
 #include "types.h"
 
-/* Indices into the general registers. The last four let every address be the same sum. */
+#define INSTRUCTION_BYTES_MAX 15
+
+/* Indices into the general registers. The last five let all operands be treated alike. */
 enum gpr {
 	GPR_AX,
 	GPR_CX,
@@ -20,6 +22,7 @@ enum gpr {
 	GPR_IP, /* of the next instruction, while one executes */
 	GPR_FS_BASE,
 	GPR_GS_BASE,
+	GPR_OPERAND, /* what was loaded from memory; a result that nobody wants */
 	GPR_COUNT,
 };
 
@@ -46,12 +49,22 @@ enum gpr {
 
 enum op_kind {
 	OP_NOP,
-	OP_MOVE, /* source to register, extended with zeros */
-	OP_STORE,
+	/* These give @to a value from @left and from the source, which is @from plus @value. */
+	OP_MOVE, /* the source, extended with zeros */
+	OP_EXTEND, /* with its sign */
+	OP_SELECT, /* the source if the condition holds, or else @left */
+	OP_ADD,
+	OP_SUB,
+	OP_AND,
+	OP_OR,
+	OP_XOR,
+	OP_SHL,
+	OP_SHR,
+	OP_SAR,
+	OP_MULTIPLY,
 	OP_LEA,
-	OP_PUSH,
-	OP_POP,
-	OP_LEAVE,
+	OP_PUSH, /* the source */
+	OP_POP, /* from the stack that @from points to */
 	OP_NATIVE, /* executed by a stub */
 	OP_BIT_STRING, /* the same, but register @from also moves the address */
 	OP_OPAQUE, /* makes its outputs unknown */
@@ -62,19 +75,14 @@ enum op_kind {
 	OP_LODS,
 	OP_CMPS,
 	OP_SCAS,
-	/* The rest end a block. */
+	/* The rest end a block. A jump or call leads to the source. */
 	OP_JCC,
-	OP_COUNT_JUMP, /* jrcxz, and loop with @from 1 */
+	OP_JRCXZ,
+	OP_LOOP,
 	OP_JUMP,
 	OP_CALL,
 	OP_RET,
 	OP_END, /* ends the run, for the reason in @value */
-};
-
-enum op_source {
-	SOURCE_VALUE, /* for a branch, the distance from the next instruction */
-	SOURCE_REGISTER,
-	SOURCE_MEMORY,
 };
 
 enum op_trait {
@@ -103,8 +111,10 @@ struct op {
 	u8 kind;
 	u8 length;
 	u8 size; /* of the data, in bytes */
-	u8 source;
-	u8 from; /* a source register; a condition; the mask of a shift count */
+	u8 width; /* of the result */
+	u8 condition; /* the low four bits of a jump's opcode: a test, and whether to negate it */
+	u8 left;
+	u8 from; /* with TRAIT_COUNT_IN_CL, the mask of the count */
 	u8 to;
 	u8 base;
 	u8 index;
@@ -112,9 +122,18 @@ struct op {
 	u8 segment;
 };
 
-static inline u64 size_mask(unsigned int bytes)
+static inline s64 sign_extend(u64 value, unsigned int bytes)
 {
-	return ~0ULL >> (64 - 8 * bytes);
+	return (s64)(value << (64 - 8 * bytes)) >> (64 - 8 * bytes);
+}
+
+/* The flags that a condition tests. Where sign and overflow both are, it asks if they differ. */
+static inline u16 condition_flags(unsigned int condition)
+{
+	static const u16 tested[] = { FLAG_OF, FLAG_CF, FLAG_ZF, FLAG_CF | FLAG_ZF,
+		FLAG_SF, FLAG_PF, FLAG_SF | FLAG_OF, FLAG_SF | FLAG_OF | FLAG_ZF };
+
+	return tested[condition / 2];
 }
 
 static inline bool op_ends_block(const struct op *op)

@@ -3,6 +3,7 @@
 #include "capture/soft/isa.h"
 
 #ifdef ISA_X86_64
+#include "capture/soft/x86/integer.h"
 #include "capture/soft/x86/machine.h"
 
 /* Copying or filling this much counts as one instruction. */
@@ -16,17 +17,6 @@ static bool uses_source(const struct op *op)
 static bool compares(const struct op *op)
 {
 	return op->kind == OP_CMPS || op->kind == OP_SCAS;
-}
-
-static void set_flags_as_subtraction(struct cpu *cpu, u64 a, u64 b, unsigned int size)
-{
-	u64 difference = (a - b) & size_mask(size), sign = BIT(8 * size - 1);
-
-	cpu->flags &= ~(u64)FLAGS_STATUS;
-	cpu->flags |= (a < b ? FLAG_CF : 0) | (__builtin_parity((u8)difference) ? 0 : FLAG_PF) |
-		      ((a ^ b ^ difference) & FLAG_AF) | (difference ? 0 : FLAG_ZF) |
-		      (difference & sign ? FLAG_SF : 0) |
-		      ((a ^ b) & (a ^ difference) & sign ? FLAG_OF : 0);
 }
 
 /* How many elements can be done at once. */
@@ -53,7 +43,7 @@ static enum run_end do_elements(struct machine *machine, const struct op *op, si
 		access = memory_load(machine->memory, cpu->gpr[GPR_SI], data, size);
 	else
 		for (size_t at = 0; at < size; at += op->size)
-			copy_operand((u8 *)data + at, &cpu->gpr[GPR_AX], op->size);
+			memcpy((u8 *)data + at, &cpu->gpr[GPR_AX], op->size);
 	if (compares(op))
 		other_access = memory_load(machine->memory, cpu->gpr[GPR_DI], &other, size);
 	if (access == ACCESS_FAULT || other_access == ACCESS_FAULT)
@@ -63,7 +53,7 @@ static enum run_end do_elements(struct machine *machine, const struct op *op, si
 	if (compares(op)) {
 		if (!known && (op->traits & TRAIT_REPEAT))
 			return RUN_UNKNOWN;
-		set_flags_as_subtraction(cpu, data[0], other, op->size);
+		cpu->flags = (cpu->flags & ~(u64)FLAGS_STATUS) | calculate(OP_SUB, op, data[0], other, 0).flags;
 		set_known(cpu, PART_FLAGS(FLAGS_STATUS), known);
 	} else if (op->kind == OP_LODS) {
 		cpu->gpr[GPR_AX] = data[0] | (op->size < 4 ? cpu->gpr[GPR_AX] & ~mask : 0);

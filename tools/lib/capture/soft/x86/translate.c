@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The instructions that the interpreter executes itself: control flow, and moving data. */
+/* What is not common goes through Zydis. Here are the few kinds that need no stub. */
 #include "capture/soft/isa.h"
 
 #ifdef ISA_X86_64
+#include "capture/soft/x86/common.h"
 #include "capture/soft/x86/translate.h"
 
 void translator_init(struct translator *translator, struct native *native)
@@ -11,11 +12,6 @@ void translator_init(struct translator *translator, struct native *native)
 	ZydisDecoderInit(&translator->decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
 	/* Linux no longer enables MPX, whose instructions are then no-ops. */
 	ZydisDecoderEnableMode(&translator->decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
-}
-
-static bool is_high_byte(ZydisRegister reg)
-{
-	return reg >= ZYDIS_REGISTER_AH && reg <= ZYDIS_REGISTER_BH;
 }
 
 int gpr_index(ZydisRegister reg)
@@ -59,98 +55,6 @@ bool translate_address(const struct decoded *decoded, const ZydisDecodedOperand 
 	return true;
 }
 
-static bool translate_source(const struct decoded *decoded, const ZydisDecodedOperand *operand,
-			     struct op *op)
-{
-	op->size = operand->size / 8;
-	switch (operand->type) {
-	case ZYDIS_OPERAND_TYPE_IMMEDIATE:
-		op->source = SOURCE_VALUE;
-		op->value = operand->imm.value.s;
-		op->size = decoded->instruction.operand_width / 8;
-		return true;
-	case ZYDIS_OPERAND_TYPE_REGISTER:
-		op->source = SOURCE_REGISTER;
-		op->from = gpr_index(operand->reg.value);
-		return gpr_index(operand->reg.value) >= 0 && !is_high_byte(operand->reg.value);
-	case ZYDIS_OPERAND_TYPE_MEMORY:
-		op->source = SOURCE_MEMORY;
-		return translate_address(decoded, operand, op);
-	default:
-		return false;
-	}
-}
-
-/* Only a destination that is overwritten whole. */
-static bool translate_destination(const ZydisDecodedOperand *operand, struct op *op)
-{
-	if (operand->type != ZYDIS_OPERAND_TYPE_REGISTER || operand->size < 32 ||
-	    gpr_index(operand->reg.value) < 0)
-		return false;
-	op->to = gpr_index(operand->reg.value);
-	return true;
-}
-
-static bool translate_move(const struct decoded *decoded, struct op *op)
-{
-	const ZydisDecodedOperand *to = &decoded->operands[0];
-
-	if (!translate_source(decoded, &decoded->operands[1], op))
-		return false;
-	if (to->type != ZYDIS_OPERAND_TYPE_MEMORY) {
-		op->kind = OP_MOVE;
-		return translate_destination(to, op);
-	}
-	op->kind = OP_STORE;
-	op->size = to->size / 8;
-	return translate_address(decoded, to, op);
-}
-
-static bool translate_condition(const struct decoded *decoded, struct op *op)
-{
-	const ZydisDecodedInstruction *instruction = &decoded->instruction;
-
-	op->value = decoded->operands[0].imm.value.s;
-	switch (instruction->mnemonic) {
-	case ZYDIS_MNEMONIC_JRCXZ:
-	case ZYDIS_MNEMONIC_JECXZ:
-	case ZYDIS_MNEMONIC_LOOP:
-		op->kind = OP_COUNT_JUMP;
-		op->size = instruction->address_width / 8;
-		op->from = instruction->mnemonic == ZYDIS_MNEMONIC_LOOP;
-		return true;
-	default:
-		op->kind = OP_JCC;
-		op->from = instruction->opcode & 0xf;
-		op->reads = PART_FLAGS(instruction->cpu_flags->tested);
-		return instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
-		       (instruction->opcode >> 4 == 7 || instruction->opcode >> 4 == 8);
-	}
-}
-
-static bool translate_branch(const struct decoded *decoded, struct op *op)
-{
-	const ZydisDecodedInstruction *instruction = &decoded->instruction;
-
-	/* Intel ignores a size prefix here, and AMD obeys it unless REX.W follows. */
-	if (instruction->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
-	    ((instruction->attributes & ZYDIS_ATTRIB_HAS_OPERANDSIZE) && !instruction->raw.rex.W))
-		return false;
-	switch (instruction->mnemonic) {
-	case ZYDIS_MNEMONIC_RET:
-		op->kind = OP_RET;
-		if (instruction->operand_count_visible)
-			op->value = decoded->operands[0].imm.value.s;
-		return true;
-	case ZYDIS_MNEMONIC_CALL:
-	case ZYDIS_MNEMONIC_JMP:
-		op->kind = instruction->mnemonic == ZYDIS_MNEMONIC_CALL ? OP_CALL : OP_JUMP;
-		return translate_source(decoded, &decoded->operands[0], op);
-	default:
-		return translate_condition(decoded, op);
-	}
-}
-
 static bool translate_string(const struct decoded *decoded, struct op *op)
 {
 	static const u8 kinds[] = { [2] = OP_MOVS, OP_CMPS, [5] = OP_STOS, OP_LODS, OP_SCAS };
@@ -177,26 +81,8 @@ static bool end_run(struct op *op, enum run_end why)
 static bool translate_mnemonic(const struct decoded *decoded, struct op *op)
 {
 	const ZydisDecodedInstruction *instruction = &decoded->instruction;
-	const ZydisDecodedOperand *operands = decoded->operands;
 
 	switch (instruction->mnemonic) {
-	case ZYDIS_MNEMONIC_MOV:
-	case ZYDIS_MNEMONIC_MOVZX:
-		return translate_move(decoded, op);
-	case ZYDIS_MNEMONIC_LEA:
-		op->kind = OP_LEA;
-		op->size = operands[0].size / 8;
-		return translate_destination(&operands[0], op) &&
-		       translate_address(decoded, &operands[1], op);
-	case ZYDIS_MNEMONIC_PUSH:
-		op->kind = OP_PUSH;
-		return instruction->operand_width == 64 && translate_source(decoded, operands, op);
-	case ZYDIS_MNEMONIC_POP:
-		op->kind = OP_POP;
-		return translate_destination(&operands[0], op);
-	case ZYDIS_MNEMONIC_LEAVE:
-		op->kind = OP_LEAVE;
-		return instruction->operand_width == 64;
 	case ZYDIS_MNEMONIC_CLD:
 	case ZYDIS_MNEMONIC_STD:
 		op->kind = OP_SET_DIRECTION;
@@ -210,15 +96,11 @@ static bool translate_mnemonic(const struct decoded *decoded, struct op *op)
 		op->writes |= PARTS_YMM_HIGH;
 		return true;
 	case ZYDIS_MNEMONIC_ENDBR32:
-	case ZYDIS_MNEMONIC_ENDBR64:
 	case ZYDIS_MNEMONIC_LFENCE:
 	case ZYDIS_MNEMONIC_MFENCE:
 	case ZYDIS_MNEMONIC_SFENCE:
 		op->kind = OP_NOP;
 		return true;
-	case ZYDIS_MNEMONIC_PAUSE:
-		op->kind = OP_NOP;
-		return !instruction->raw.rex.B; /* with which AMD exchanges rax and r8 */
 	case ZYDIS_MNEMONIC_SYSCALL:
 		return end_run(op, RUN_SYSCALL);
 	default:
@@ -229,12 +111,6 @@ static bool translate_mnemonic(const struct decoded *decoded, struct op *op)
 static bool translate_interpreted(const struct decoded *decoded, struct op *op)
 {
 	switch (decoded->instruction.meta.category) {
-	case ZYDIS_CATEGORY_CALL:
-	case ZYDIS_CATEGORY_COND_BR:
-	case ZYDIS_CATEGORY_RET:
-	case ZYDIS_CATEGORY_UNCOND_BR:
-		return decoded->instruction.meta.branch_type != ZYDIS_BRANCH_TYPE_NONE &&
-		       translate_branch(decoded, op);
 	case ZYDIS_CATEGORY_STRINGOP:
 		return translate_string(decoded, op);
 	case ZYDIS_CATEGORY_NOP:
@@ -276,53 +152,15 @@ static bool decode(const struct translator *translator, const u8 *bytes, size_t 
 	return true;
 }
 
-/* How many of an instruction's last bytes are the distance of a direct branch. */
-static unsigned int distance_bytes(u64 bytes)
+bool translate(const struct translator *translator, const u8 *bytes, size_t size, struct op *op)
 {
-	u8 first = bytes, second = bytes >> 8;
+	u8 padded[COMMON_WINDOW_BYTES];
+	const u8 *window = bytes;
 
-	if (first >> 4 == 7 || first == 0xeb)
-		return 1;
-	return first == 0xe8 || first == 0xe9 || (first == 0x0f && second >> 4 == 8) ? 4 : 0;
-}
-
-static struct memo_entry *memo_entry(struct translator *translator, u64 bytes)
-{
-	return &translator->memo[hash_mix(0, bytes) % ARRAY_SIZE(translator->memo)];
-}
-
-bool translate(struct translator *translator, const u8 *bytes, size_t size, struct op *op)
-{
-	struct memo_entry *entry;
-	unsigned int distance;
-	u64 head, key;
-	u8 *length;
-
-	if (size < sizeof(head))
-		return decode(translator, bytes, size, op);
-	/* Branches that differ only in their distance share an entry. */
-	head = *(const unaligned_u64 *)bytes;
-	distance = distance_bytes(head);
-	if (distance)
-		head &= size_mask(bytes[0] == 0x0f ? 2 : 1);
-	length = &translator->likely_length[hash_mix(0, head & size_mask(3)) %
-					    sizeof(translator->likely_length)];
-	key = head & size_mask(*length ?: 1);
-	entry = memo_entry(translator, key);
-	if (*length && entry->op.length == *length && entry->bytes == key) {
-		*op = entry->op;
-		if (distance)
-			op->value = (s64)(*(const unaligned_u64 *)bytes << (64 - 8 * op->length)) >>
-				    (64 - 8 * distance);
-		return true;
-	}
-	if (!decode(translator, bytes, size, op))
-		return false;
-	if (op->length && op->length <= sizeof(head)) {
-		*length = op->length;
-		key = head & size_mask(op->length);
-		*memo_entry(translator, key) = (struct memo_entry){ key, *op };
-	}
-	return true;
+	if (size < sizeof(padded))
+		window = memcpy(memset(padded, 0, sizeof(padded)), bytes, size);
+	if (decode_common(window, op))
+		return op->length <= size;
+	return decode(translator, bytes, size, op);
 }
 #endif

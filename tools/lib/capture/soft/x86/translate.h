@@ -7,29 +7,15 @@
 
 #include "capture/soft/x86/native.h"
 
-#define MEMO_BITS 12
-
-struct memo_entry {
-	u64 bytes;
-	struct op op;
-};
-
-/*
- * Decoding is most of the cost of code that is seen for the first time, and most of its
- * instructions have been seen elsewhere. No instruction is the start of another, so the same
- * bytes are the same instruction, whatever follows them.
- */
 struct translator {
 	ZydisDecoder decoder;
 	struct native *native;
-	u8 likely_length[BIT(MEMO_BITS + 2)]; /* by the first three bytes */
-	struct memo_entry memo[BIT(MEMO_BITS)];
 };
 
 void translator_init(struct translator *translator, struct native *native);
 
 /* False if the instruction goes on beyond @size bytes. An invalid one becomes OP_END. */
-bool translate(struct translator *translator, const u8 *bytes, size_t size, struct op *op);
+bool translate(const struct translator *translator, const u8 *bytes, size_t size, struct op *op);
 
 /* What the two halves of translation share. */
 struct decoded {
