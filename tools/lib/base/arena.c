@@ -22,6 +22,14 @@ void arena_grow(struct arena *arena, size_t size)
 	arena->total += room;
 }
 
+void arena_touch_ahead(struct arena *arena, size_t size)
+{
+	if (size >= arena->left)
+		arena_grow(arena, size);
+	for (size_t at = 0; at < size; at += 4 * KIB)
+		((volatile char *)arena->next)[at] = 0;
+}
+
 void arena_deinit(struct arena *arena)
 {
 	while (arena->blocks) {

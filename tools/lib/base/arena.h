@@ -13,6 +13,8 @@ struct arena {
 };
 
 void arena_grow(struct arena *arena, size_t size);
+/* Takes now the page faults that the next @size bytes would cause. */
+void arena_touch_ahead(struct arena *arena, size_t size);
 void arena_deinit(struct arena *arena);
 
 /* Returns zeroed memory, aligned to 8 bytes. */

@@ -47,7 +47,8 @@ static void predict(struct trial *trial, const struct user_regs_struct *regs)
 {
 	struct prediction *prediction = &trial->open[trial->nr_open];
 
-	runner_begin(trial->runner, &trial->regions, trial->child, regs, &trial->history);
+	runner_prepare(trial->runner, &trial->regions, trial->child, &trial->history);
+	runner_begin(trial->runner, regs);
 	trail_start(&prediction->trail, UINT32_MAX, 0, DEPTH);
 	prediction->full =
 		machine_run(trial->runner->machine, &prediction->trail, BUDGET) == RUN_FULL;

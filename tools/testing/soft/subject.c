@@ -327,6 +327,20 @@ static void loads_libraries(char **paths)
 	}
 }
 
+/* Nothing of the library runs for long. Many mappings make the list dear to read again. */
+static void is_called_back(char **paths)
+{
+	void *library;
+
+	for (int i = 0; i < 2000; i++)
+		REQUIRE(mmap(NULL, 4096, i % 2 ? PROT_READ : PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS,
+			     -1, 0) != MAP_FAILED);
+	burn(count_to, 30);
+	library = dlopen(paths[0], RTLD_NOW);
+	REQUIRE(library);
+	((void (*)(void (*)(long)))dlsym(library, "call_back"))(count_to);
+}
+
 /* Counts down in a loop whose jump lies @padding bytes further in each version. */
 static void generates_code(char **arguments)
 {
@@ -438,6 +452,7 @@ int main(int argc, char **argv)
 		SUBJECT(forks),
 		SUBJECT(execs_from_thread),
 		SUBJECT(loads_libraries),
+		SUBJECT(is_called_back),
 		SUBJECT(generates_code),
 		SUBJECT(burns),
 		SUBJECT(serves),

@@ -118,6 +118,17 @@ def test_libraries_that_take_one_anothers_place(tmp_path, data, subject):
     assert_mapped(data)
 
 
+@pytest.mark.parametrize("method", ["fp", "dwarf"])
+def test_a_library_that_is_only_a_caller(tmp_path, data, subject, method):
+    source = tmp_path / "caller.c"
+    source.write_text("void call_back(void work(long)) { work(100000000); work(1); }")
+    record(data, *SOFTWARE, "-j", "any,u", "--call-graph", method, "--", subject, "is_called_back",
+           compile_c(tmp_path / "libcaller.so", source, "-shared"))
+    chains = "\n".join(script(data, "ip,sym")).split("\n\n")
+    callers = Counter("main" in chain for chain in chains if "count_to" in chain)
+    assert callers[True] and not callers[False]
+
+
 def test_generated_code_that_changes(data, subject):
     record(data, *OFTEN, "--", subject, "generates_code")
     seen = Counter()

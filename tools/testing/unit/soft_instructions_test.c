@@ -350,7 +350,8 @@ static void run_case(struct rig *rig)
 	const char *wrong;
 
 	transfer_state(rig, &rig->before, true);
-	runner_begin(rig->runner, &rig->regions, rig->child, &rig->before.regs, &rig->history);
+	runner_prepare(rig->runner, &rig->regions, rig->child, &rig->history);
+	runner_begin(rig->runner, &rig->before.regs);
 	/* The copy is taken before the child changes the original. */
 	for (size_t at = 0; at < DATA_BYTES; at += PAGE_BYTES)
 		CHECK(memory_page(&rig->runner->memory, (u64)rig->data + at));

@@ -55,7 +55,8 @@ static bool run(struct rig *rig, const void *code, const void *rdi, const void *
 		.rip = (u64)code, .rsp = (u64)&rig->stack[32], .rdi = (u64)rdi, .rsi = (u64)rsi
 	};
 
-	runner_begin(rig->runner, &rig->regions, getpid(), &regs, &rig->history);
+	runner_prepare(rig->runner, &rig->regions, getpid(), &rig->history);
+	runner_begin(rig->runner, &regs);
 	trail_start(&rig->trail, rig->classes, 0, 32);
 	rig->end = machine_run(rig->runner->machine, &rig->trail, 10 * MEMORY_PAGES_MAX);
 	/* Without queries, how soon a change shows depends on the age of the list. */

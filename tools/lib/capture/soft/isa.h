@@ -20,7 +20,6 @@ bool isa_get_registers(pid_t tid, struct user_regs_struct *regs);
 void isa_set_registers(pid_t tid, const struct user_regs_struct *regs);
 /* False for the code of another instruction set, such as a 32-bit program's. */
 bool isa_is_native(const struct user_regs_struct *regs);
-u64 isa_stack_pointer(const struct user_regs_struct *regs);
 /* Whether the thread entered the kernel by a system call, and not by an interrupt or fault. */
 bool isa_in_syscall(const struct user_regs_struct *regs);
 

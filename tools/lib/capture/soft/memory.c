@@ -34,15 +34,13 @@ static struct page_copy *add_page(struct memory *memory, u64 address)
 	return page;
 }
 
-static void prefetch(struct memory *memory, const struct page_history *history, u64 stack)
+static void prefetch(struct memory *memory, const struct page_history *history)
 {
 	struct iovec here[PREFETCH_MAX], there[PREFETCH_MAX];
 	ssize_t got;
 
-	add_page(memory, stack);
 	for (size_t i = 0; i < MEMORY_RECENT && memory->count < PREFETCH_MAX; i++)
-		if (__builtin_popcount(history->runs[i]) >= PREFETCH_RUNS &&
-		    history->address[i] != stack)
+		if (__builtin_popcount(history->runs[i]) >= PREFETCH_RUNS)
 			add_page(memory, history->address[i]);
 	for (u32 i = 0; i < memory->count; i++) {
 		here[i] = (struct iovec){ memory->pages[i].bytes, PAGE_BYTES };
@@ -53,15 +51,15 @@ static void prefetch(struct memory *memory, const struct page_history *history, 
 }
 
 void memory_begin_run(struct memory *memory, struct regions *regions,
-		      const struct page_history *history, u64 stack)
+		      const struct page_history *history)
 {
 	memory_deinit(memory);
-	memset(memory->readable, 0, sizeof(memory->readable));
-	memset(memory->writable, 0, sizeof(memory->writable));
+	memset(memory->readable, 0xff, sizeof(memory->readable));
+	memset(memory->writable, 0xff, sizeof(memory->writable));
 	memory->regions = regions;
 	memory->code_written = false;
 	memory->wrote_shared = false;
-	prefetch(memory, history, page_of(stack));
+	prefetch(memory, history);
 }
 
 void memory_note_history(const struct memory *memory, struct page_history *history)
@@ -137,12 +135,12 @@ struct page_copy *memory_page(struct memory *memory, u64 address)
 /* Keeps the quick look-ups true to the state of @page. */
 static void update_recent(struct memory *memory, u64 address, struct page_copy *page)
 {
-	struct recent_page plain = { page_of(address), page->unknown ? NULL : page->bytes };
+	struct recent_page plain = { page->unknown ? NO_PAGE : page_of(address), page->bytes };
 	size_t slot = page_slot(address);
 
 	memory->readable[slot] = plain;
 	if (!page->writable || page->holds_code)
-		plain.bytes = NULL;
+		plain.address = NO_PAGE;
 	memory->writable[slot] = plain;
 }
 

@@ -13,6 +13,7 @@
 #define PAGE_BYTES 4096
 #define MEMORY_PAGES_MAX 256
 #define MEMORY_RECENT 256
+#define NO_PAGE UINT64_MAX
 
 enum access {
 	ACCESS_KNOWN,
@@ -29,7 +30,7 @@ struct page_copy {
 };
 
 struct recent_page {
-	u64 address;
+	u64 address; /* NO_PAGE if the slot is free */
 	u8 *bytes;
 };
 
@@ -54,9 +55,9 @@ struct memory {
 /* A zeroed struct memory is ready for use. */
 void memory_deinit(struct memory *memory);
 
-/* Forgets the last run's pages, and fetches the page at @stack and those in @history. */
+/* Forgets the last run's pages, and fetches those that @history makes likely. */
 void memory_begin_run(struct memory *memory, struct regions *regions,
-		      const struct page_history *history, u64 stack);
+		      const struct page_history *history);
 void memory_note_history(const struct memory *memory, struct page_history *history);
 
 /* Reads the thread's own memory, not the copy. */
@@ -78,35 +79,36 @@ static inline u64 page_of(u64 address)
 
 static inline size_t page_slot(u64 address)
 {
-	return (address / PAGE_BYTES ^ address / PAGE_BYTES / MEMORY_RECENT) % MEMORY_RECENT;
+	return address / PAGE_BYTES % MEMORY_RECENT;
 }
 
-static __always_inline u8 *recent_bytes(const struct recent_page *recent, u64 address, size_t size)
+/* The slot is the first byte's and the page the last one's, so an access to two pages misses. */
+static __always_inline bool find_recent(const struct recent_page *recent, u64 address, size_t size,
+					u8 **bytes)
 {
 	recent += page_slot(address);
-	if (likely(recent->bytes && address - recent->address <= PAGE_BYTES - size))
-		return recent->bytes + (address - recent->address);
-	return NULL;
+	if (unlikely(recent->address != page_of(address + size - 1)))
+		return false;
+	*bytes = recent->bytes + address % PAGE_BYTES;
+	return true;
 }
 
 /* For these two, @size is at most a page. */
-static __always_inline enum access memory_load(struct memory *memory, u64 address, void *data,
-					       size_t size)
+static inline enum access memory_load(struct memory *memory, u64 address, void *data, size_t size)
 {
-	const u8 *bytes = recent_bytes(memory->readable, address, size);
+	u8 *bytes;
 
-	if (unlikely(!bytes))
+	if (!find_recent(memory->readable, address, size, &bytes))
 		return memory_load_slowly(memory, address, data, size);
 	memcpy(data, bytes, size);
 	return ACCESS_KNOWN;
 }
 
-static __always_inline bool memory_store(struct memory *memory, u64 address, const void *data,
-					 size_t size)
+static inline bool memory_store(struct memory *memory, u64 address, const void *data, size_t size)
 {
-	u8 *bytes = recent_bytes(memory->writable, address, size);
+	u8 *bytes;
 
-	if (unlikely(!bytes || !data))
+	if (!data || !find_recent(memory->writable, address, size, &bytes))
 		return memory_store_slowly(memory, address, data, size);
 	memcpy(bytes, data, size);
 	return true;
@@ -114,32 +116,39 @@ static __always_inline bool memory_store(struct memory *memory, u64 address, con
 
 static inline u64 size_mask(unsigned int bytes)
 {
-	return ~0ULL >> (64 - 8 * bytes);
+	static const u64 masks[] = {
+		[1] = UINT8_MAX, [2] = UINT16_MAX, [4] = UINT32_MAX, [8] = UINT64_MAX
+	};
+
+	return masks[bytes];
 }
 
-/* The same for up to 8 bytes, with no branch on the size. */
-static __always_inline enum access memory_load_word(struct memory *memory, u64 address, size_t size, u64 *value)
+/* The same for 1, 2, 4 or 8 bytes, with no branch on the size. */
+static __always_inline enum access memory_load_word(struct memory *memory, u64 address, size_t size,
+						    u64 *value)
 {
-	const u8 *bytes = recent_bytes(memory->readable, address, size);
 	enum access access;
-	u64 word = 0;
+	u8 *bytes;
+	u64 word;
 
-	if (likely(bytes)) {
+	if (find_recent(memory->readable, address, size, &bytes)) {
 		*value = *(const unaligned_u64 *)bytes & size_mask(size);
 		return ACCESS_KNOWN;
 	}
+	word = 0;
 	access = memory_load_slowly(memory, address, &word, size);
 	*value = word;
 	return access;
 }
 
-static __always_inline bool memory_store_word(struct memory *memory, u64 address, size_t size, u64 value)
+static __always_inline bool memory_store_word(struct memory *memory, u64 address, size_t size,
+					      u64 value)
 {
-	unaligned_u64 *word = (unaligned_u64 *)recent_bytes(memory->writable, address, size);
+	u8 *bytes;
 
-	if (unlikely(!word))
+	if (!find_recent(memory->writable, address, size, &bytes))
 		return memory_store_slowly(memory, address, &(u64){ value }, size);
-	*word ^= (*word ^ value) & size_mask(size);
+	*(unaligned_u64 *)bytes ^= (*(unaligned_u64 *)bytes ^ value) & size_mask(size);
 	return true;
 }
 

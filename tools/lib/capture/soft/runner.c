@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/soft/runner.h"
 
+/* Room for what a run seldom exceeds, so that the thread does not wait for our page faults. */
+#define NEW_CODE_A_RUN (128 * KIB)
+
 static int set_up(struct runner *runner, struct error *error)
 {
 	code_init(&runner->code, &runner->memory);
@@ -35,13 +38,17 @@ void runner_destroy(struct runner *runner)
 	free(runner);
 }
 
-void runner_begin(struct runner *runner, struct regions *regions, pid_t tid,
-		  const struct user_regs_struct *regs, const struct page_history *history)
+void runner_prepare(struct runner *runner, struct regions *regions, pid_t tid,
+		    const struct page_history *history)
 {
 	regions_begin_run(regions, tid);
-	memory_begin_run(&runner->memory, regions, history, isa_stack_pointer(regs));
+	memory_begin_run(&runner->memory, regions, history);
 	code_begin_run(&runner->code);
-	machine_begin_run(runner->machine, tid, regs);
+}
+
+void runner_begin(struct runner *runner, const struct user_regs_struct *regs)
+{
+	machine_begin_run(runner->machine, runner->memory.regions->tid, regs);
 }
 
 bool runner_end(struct runner *runner, struct page_history *history)
@@ -58,8 +65,10 @@ bool runner_end(struct runner *runner, struct page_history *history)
 
 int runner_trim(struct runner *runner, struct error *error)
 {
-	if (!machine_is_bloated(runner->machine))
+	if (!machine_is_bloated(runner->machine)) {
+		arena_touch_ahead(&runner->code.arena, NEW_CODE_A_RUN);
 		return 0;
+	}
 	tear_down(runner);
 	return set_up(runner, error);
 }

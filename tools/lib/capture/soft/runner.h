@@ -14,8 +14,10 @@ struct runner {
 int runner_create(struct runner **created, struct error *error);
 void runner_destroy(struct runner *runner);
 
-void runner_begin(struct runner *runner, struct regions *regions, pid_t tid,
-		  const struct user_regs_struct *regs, const struct page_history *history);
+/* The part that needs no registers, which Linux gives only once the thread has left its CPU. */
+void runner_prepare(struct runner *runner, struct regions *regions, pid_t tid,
+		    const struct page_history *history);
+void runner_begin(struct runner *runner, const struct user_regs_struct *regs);
 
 /*
  * The thread may have been let go by now. Returns whether the run stands, that is, whether the
@@ -23,7 +25,7 @@ void runner_begin(struct runner *runner, struct regions *regions, pid_t tid,
  */
 bool runner_end(struct runner *runner, struct page_history *history);
 
-/* Between runs: empties the caches if they have grown too large. */
+/* Between runs: makes room in the caches, or empties them if they have grown too large. */
 int runner_trim(struct runner *runner, struct error *error);
 
 #endif

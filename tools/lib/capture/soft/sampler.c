@@ -4,13 +4,14 @@
 #include <sys/mman.h>
 
 #include "capture/soft/clock.h"
+#include "perfdata/format.h"
 #include "perfdata/software_source.h"
 
 /*
  * Interrupts land just after slow instructions, such as mispredicted branches. Passing over a
  * random number of taken branches first spreads the stacks over the branches around them.
  */
-#define SKIP_MAX 256
+#define SKIP_MAX 64
 /* Stops that are this far apart cost little, and give one stack each. */
 #define CHEAP_TICK (4 * MILLISECOND)
 /* Instructions for one stack. It bounds the stop when the filter matches few branches. */
@@ -22,7 +23,6 @@
 #define CLASS(name) BIT(PERF_BRANCH_CLASS_##name)
 #define UNMATCHABLE \
 	(PERF_SAMPLE_BRANCH_ABORT_TX | PERF_SAMPLE_BRANCH_IN_TX | PERF_SAMPLE_BRANCH_CALL_STACK)
-#define BRANCH_COUNTERS BIT(19) /* Linux 6.8 */
 
 static u32 classes_of(u64 filter)
 {
@@ -49,7 +49,7 @@ static u32 classes_of(u64 filter)
 
 int sampler_check_filter(const struct perf_event_attr *attr, struct error *error)
 {
-	if (attr->branch_sample_type & (UNMATCHABLE | BRANCH_COUNTERS))
+	if (attr->branch_sample_type & (UNMATCHABLE | SAMPLE_BRANCH_COUNTERS))
 		return error_set(
 			error, EOPNOTSUPP,
 			"the filters abort_tx, in_tx, stack and counter need branch hardware; leave them out");
@@ -158,12 +158,16 @@ static void draft_sample(struct sampler *sampler, enum run_end end)
 	}
 }
 
-void sampler_run_ahead(struct sampler *sampler, struct task *task,
-		       const struct user_regs_struct *regs, u64 random)
+void sampler_prepare(struct sampler *sampler, struct task *task)
+{
+	runner_prepare(sampler->runner, &task->process->regions, task->tid, &task->history);
+}
+
+void sampler_run_ahead(struct sampler *sampler, const struct user_regs_struct *regs, u64 random)
 {
 	enum run_end end = RUN_FULL;
 
-	runner_begin(sampler->runner, &task->process->regions, task->tid, regs, &task->history);
+	runner_begin(sampler->runner, regs);
 	sampler->nr_drafts = 0;
 	while (end == RUN_FULL && sampler->nr_drafts < sampler->stacks_a_stop) {
 		bool first = !sampler->nr_drafts;
@@ -178,10 +182,14 @@ void sampler_run_ahead(struct sampler *sampler, struct task *task,
 
 bool sampler_finish(struct sampler *sampler, struct task *task)
 {
-	bool stands = runner_end(sampler->runner, &task->history);
 	struct stamp stamp = task_stamp(task);
 	struct error unused;
+	bool stands;
 
+	/* A copy of the stack can lead a reader into code that no run has reached. */
+	if (sampler->emitter->attr->sample_type & PERF_SAMPLE_STACK_USER)
+		regions_load(&task->process->regions);
+	stands = runner_end(sampler->runner, &task->history);
 	regions_announce(&task->process->regions, sampler->emitter, &stamp);
 	for (u32 i = 0; stands && i < sampler->nr_drafts; i++) {
 		struct draft_sample *draft = &sampler->drafts[i];

@@ -49,9 +49,9 @@ int sampler_check_filter(const struct perf_event_attr *attr, struct error *error
 
 int sampler_init(struct sampler *sampler, const struct emitter *emitter, struct error *error);
 
-/* Only what needs the thread to stand still. */
-void sampler_run_ahead(struct sampler *sampler, struct task *task,
-		       const struct user_regs_struct *regs, u64 random);
+/* These two, in this order, do only what needs the thread to stand still. */
+void sampler_prepare(struct sampler *sampler, struct task *task);
+void sampler_run_ahead(struct sampler *sampler, const struct user_regs_struct *regs, u64 random);
 /* The rest. Returns false, and emits nothing, if the run proves to have rested on stale code. */
 bool sampler_finish(struct sampler *sampler, struct task *task);
 

@@ -106,7 +106,7 @@ static void on_tick(struct tracer *tracer, struct task *task, const struct user_
 	bool sampled = wanted && !channel_is_clogged(&tracer->channel);
 
 	if (sampled)
-		sampler_run_ahead(&tracer->sampler, task, regs, random);
+		sampler_run_ahead(&tracer->sampler, regs, random);
 	guard_other_threads(tracer, task);
 	resume(task, 0);
 	task->pace.due = clock_now() + pace_delay(&task->pace, period, random >> 32);
@@ -129,12 +129,15 @@ static void on_tick(struct tracer *tracer, struct task *task, const struct user_
 /* Our own interrupt if @signal is 0, or else a signal that is about to be delivered. */
 static void on_interruption(struct tracer *tracer, struct task *task, int signal, bool asked)
 {
+	bool ticks = asked && !signal && !tracer->ending;
 	struct user_regs_struct regs;
 
+	if (ticks)
+		sampler_prepare(&tracer->sampler, task);
 	if (!isa_get_registers(task->tid, &regs))
 		return;
 	call_mend(&task->call, task->process->pid, task->tid, &regs, signal);
-	if (asked && !signal && !tracer->ending) {
+	if (ticks) {
 		on_tick(tracer, task, &regs);
 		return;
 	}

@@ -95,6 +95,7 @@ static void take_modrm(struct decoding *in)
 		instead_of_base = GPR_ZERO;
 	}
 	op->base = !mod && base == GPR_BP ? instead_of_base : extended(in, base, REX_B);
+	op->reads |= (PART_GPR(op->base) | PART_GPR(op->index)) & PARTS_GPR;
 	if (mod || base == GPR_BP)
 		op->displacement = (s32)take_signed(in, mod == 1 ? 1 : 4);
 }
@@ -258,8 +259,6 @@ static bool load_address(struct decoding *in)
 	take_modrm(in);
 	begin(in, OP_LEA, in->size);
 	op->segment = GPR_ZERO;
-	input(in, op->base);
-	input(in, op->index);
 	output(in, in->reg);
 	return in->rm == GPR_OPERAND;
 }

@@ -23,7 +23,9 @@ static __always_inline u64 address_of(const struct cpu *cpu, const struct op *op
 	u64 offset =
 		cpu->gpr[op->base] + (cpu->gpr[op->index] << op->shift) + op->displacement + extra;
 
-	return (op->traits & TRAIT_ADDRESS_32 ? (u32)offset : offset) + cpu->gpr[op->segment];
+	if (unlikely(op->traits & TRAIT_ADDRESS_32))
+		offset = (u32)offset;
+	return offset + cpu->gpr[op->segment];
 }
 
 static __always_inline struct datum get_gpr(const struct cpu *cpu, unsigned int reg)
@@ -57,8 +59,9 @@ static __always_inline enum run_end store(struct machine *machine, struct datum 
 {
 	if (unlikely(!address.known))
 		return RUN_UNKNOWN;
-	if (likely(datum.known) ? memory_store_word(machine->memory, address.value, size, datum.value) :
-		memory_store(machine->memory, address.value, NULL, size))
+	if (likely(datum.known) ?
+		    memory_store_word(machine->memory, address.value, size, datum.value) :
+		    memory_store(machine->memory, address.value, NULL, size))
 		return RUN_GOES_ON;
 	return memory_fault(machine);
 }
@@ -129,44 +132,6 @@ static __always_inline void note_outputs(struct cpu *cpu, u64 writes, u16 undefi
 	cpu->unknown = (cpu->unknown & ~writes) | (PART_FLAGS(undefined) & writes);
 }
 
-/* @kind and @access, its loading and storing, are the op's own, but as constants. */
-static __always_inline enum run_end interpret(struct machine *machine, const struct op *op,
-					      enum op_kind kind, u16 access)
-{
-	struct cpu *cpu = machine->cpu;
-	struct datum address = get_address(cpu, op), loaded = { .known = true };
-	u64 source, mask = size_mask(op->width);
-	struct outcome outcome;
-	enum run_end end;
-
-	if (access && unlikely(!address.known))
-		return RUN_UNKNOWN;
-	if (access & TRAIT_LOADS) {
-		end = load(machine, address, op->size, &loaded);
-		if (unlikely(end))
-			return end;
-		cpu->gpr[GPR_OPERAND] = loaded.value;
-	}
-	if (unlikely(!loaded.known || (cpu->unknown & op->reads)))
-		return make_outputs_unknown(machine, op, address.value);
-	source = kind == OP_LEA ? address.value : cpu->gpr[op->from] + op->value;
-	outcome = calculate(kind, op, cpu->gpr[op->left], source, cpu->flags);
-	if (access & TRAIT_STORES) {
-		end = store(machine, address, op->size, (struct datum){ outcome.value, true });
-		if (unlikely(end))
-			return end;
-	} else {
-		u64 kept = ~mask & -(u64)(op->width < 4);
-
-		cpu->gpr[op->to] = (cpu->gpr[op->to] & kept) | (outcome.value & mask);
-	}
-	if (kind >= OP_ADD && kind <= OP_MULTIPLY)
-		note_outputs(cpu, op->writes, op->undefined, outcome.flags);
-	else
-		cpu->unknown &= ~op->writes;
-	return RUN_GOES_ON;
-}
-
 static __always_inline enum run_end call_stub(struct machine *machine, const struct op *op,
 					      u64 address)
 {
@@ -188,8 +153,8 @@ static __always_inline enum run_end call_stub(struct machine *machine, const str
 	return RUN_GOES_ON;
 }
 
-static __always_inline enum run_end compute(struct machine *machine, const struct op *op,
-					    u64 address)
+/* An interpreted op comes here only if an input is unknown or cannot be read. */
+static enum run_end compute(struct machine *machine, const struct op *op, u64 address)
 {
 	struct cpu *cpu = machine->cpu;
 	bool known = !(cpu->unknown & op->reads);
@@ -207,11 +172,38 @@ static __always_inline enum run_end compute(struct machine *machine, const struc
 			return memory_fault(machine);
 		known &= access == ACCESS_KNOWN;
 	}
-	if (unlikely(!known || op->kind == OP_OPAQUE))
+	if (unlikely(!known || op->kind < OP_NATIVE || op->kind == OP_OPAQUE))
 		return make_outputs_unknown(machine, op, address);
 	if (!has_state_for(machine, op->traits))
 		return RUN_FAULT;
 	return call_stub(machine, op, address);
+}
+
+/* @kind and @access, its loading and storing, are the op's own, but as constants. */
+static __always_inline enum run_end interpret(struct machine *machine, struct cpu *cpu,
+					      const struct op *op, enum op_kind kind, u16 access)
+{
+	static const u64 kept_by_width[9] = { [1] = ~0xffULL, [2] = ~0xffffULL };
+	u64 address = access || kind == OP_LEA ? address_of(cpu, op, 0) : 0, source;
+	struct outcome outcome;
+
+	if (unlikely(cpu->unknown & op->reads))
+		return compute(machine, op, address);
+	if ((access & TRAIT_LOADS) &&
+	    unlikely(memory_load_word(machine->memory, address, op->size, &cpu->gpr[GPR_OPERAND])))
+		return compute(machine, op, address);
+	source = kind == OP_LEA ? address : cpu->gpr[op->from] + op->value;
+	outcome = calculate(kind, op, cpu->gpr[op->left], source, cpu->flags);
+	if (!(access & TRAIT_STORES))
+		cpu->gpr[op->to] = (cpu->gpr[op->to] & kept_by_width[op->width]) |
+				   (outcome.value & size_mask(op->width));
+	else if (unlikely(!memory_store_word(machine->memory, address, op->size, outcome.value)))
+		return memory_fault(machine);
+	if (kind >= OP_ADD && kind <= OP_MULTIPLY)
+		note_outputs(cpu, op->writes, op->undefined, outcome.flags);
+	else
+		cpu->unknown &= ~op->writes;
+	return RUN_GOES_ON;
 }
 
 /* The stub sees only the word that holds the bit, so it is given the bit's place in that word. */
@@ -264,7 +256,8 @@ static enum run_end decide_by_count(struct cpu *cpu, const struct op *op, struct
 	return RUN_GOES_ON;
 }
 
-static __always_inline enum run_end jump_or_call(struct machine *machine, const struct op *op, enum op_kind kind, struct transfer *transfer)
+static __always_inline enum run_end jump_or_call(struct machine *machine, const struct op *op,
+						 enum op_kind kind, struct transfer *transfer)
 {
 	bool direct = op->from == GPR_IP;
 
@@ -302,7 +295,8 @@ static __always_inline enum run_end return_to_caller(struct machine *machine, co
 }
 
 static __always_inline enum run_end decide(struct machine *machine, const struct op *op,
-					   enum op_kind kind, const struct trail *trail, struct transfer *transfer)
+					   enum op_kind kind, const struct trail *trail,
+					   struct transfer *transfer)
 {
 	struct cpu *cpu = machine->cpu;
 
@@ -329,21 +323,25 @@ static __always_inline enum run_end decide(struct machine *machine, const struct
 	}
 }
 
-/* One jump for kind and access together: most code is new to the CPU's predictor too. */
-#define ACCESS (TRAIT_LOADS | TRAIT_STORES)
-#define FORM(kind, access) ((kind) * (ACCESS + 1) + (access))
-#define ANY_FORM(kind) FORM(kind, 0)... FORM(kind, ACCESS)
-#define INTERPRET(kind, access) case FORM(kind, access): return interpret(machine, op, kind, access)
-#define INTERPRET_ALL(kind) INTERPRET(kind, 0); INTERPRET(kind, TRAIT_LOADS); INTERPRET(kind, ACCESS)
-#define DECIDE(kind) case ANY_FORM(kind): return decide(machine, op, kind, trail, transfer)
+#define ANY_FORM(kind) FORM(kind, 0)... FORM(kind, TRAITS_ACCESS)
+#define INTERPRET(kind, access)  \
+	case FORM(kind, access): \
+		return interpret(machine, cpu, op, kind, access)
+#define INTERPRET_ALL(kind)           \
+	INTERPRET(kind, 0);           \
+	INTERPRET(kind, TRAIT_LOADS); \
+	INTERPRET(kind, TRAITS_ACCESS)
+#define DECIDE(kind)         \
+	case ANY_FORM(kind): \
+		return decide(machine, op, kind, trail, transfer)
 
-static __always_inline enum run_end execute(struct machine *machine, const struct op *op,
-					    const struct trail *trail, struct transfer *transfer)
+static __always_inline enum run_end execute(struct machine *machine, struct cpu *cpu,
+					    const struct op *op, const struct trail *trail,
+					    struct transfer *transfer)
 {
-	struct cpu *cpu = machine->cpu;
 	struct datum datum;
 
-	switch (FORM(op->kind, op->traits & ACCESS)) {
+	switch (op->form) {
 		INTERPRET_ALL(OP_ADD);
 		INTERPRET_ALL(OP_SUB);
 		INTERPRET_ALL(OP_AND);
@@ -391,34 +389,36 @@ static __always_inline enum run_end execute(struct machine *machine, const struc
 	}
 }
 
-static enum run_end execute_ops(struct machine *machine, const struct op *op, size_t count,
-				struct trail *trail, bool *jumped)
+static __always_inline enum run_end execute_ops(struct machine *machine, const struct op *op,
+						size_t count, struct trail *trail, bool *jumped)
 {
-	u64 *ip = &machine->cpu->gpr[GPR_IP];
+	const struct op *last = op + min(count, machine->budget) - 1;
+	const struct memory *memory = machine->memory;
+	struct cpu *cpu = machine->cpu;
 
 	*jumped = false;
-	/* After a store to code, the ops that follow may be stale. */
-	for (; count && !machine->memory->code_written; count--, op++) {
+	machine->budget -= last + 1 - op;
+	for (;; op++) {
 		struct transfer transfer = {};
-		u64 here = *ip;
 		enum run_end end;
 
-		if (unlikely(!machine->budget))
-			return RUN_SPENT;
-		machine->budget--;
-		*ip += op->length;
-		end = execute(machine, op, trail, &transfer);
+		cpu->gpr[GPR_IP] += op->length;
+		end = execute(machine, cpu, op, trail, &transfer);
 		if (unlikely(end)) {
-			*ip = here;
+			cpu->gpr[GPR_IP] -= op->length;
 			return end;
 		}
 		if (transfer.class) {
-			*ip = transfer.target;
+			u64 from = cpu->gpr[GPR_IP] - op->length;
+
+			cpu->gpr[GPR_IP] = transfer.target;
 			*jumped = true;
-			return trail_add(trail, here, transfer.target, transfer.class);
+			return trail_add(trail, from, transfer.target, transfer.class);
 		}
+		/* After a store to code, the ops that follow may be stale. */
+		if (op == last || memory->code_written)
+			return RUN_GOES_ON;
 	}
-	return RUN_GOES_ON;
 }
 
 /* By the next stop, the program has pushed most blocks out of the CPU's caches. */
@@ -445,14 +445,12 @@ enum run_end machine_run(struct machine *machine, struct trail *trail, u32 budge
 		if (!machine->budget)
 			return RUN_SPENT;
 		block = machine_find_block(machine, block, jumped);
-		if (likely(block))
-			prefetch_around(block);
-		if (likely(block && block->count))
-			end = execute_ops(machine, block->ops, block->count, trail, &jumped);
-		else if (block && machine_translate_straddler(machine, &straddler))
-			end = execute_ops(machine, &straddler, 1, trail, &jumped);
-		else
-			end = memory_fault(machine);
+		if (unlikely(!block ||
+			     (!block->count && !machine_translate_straddler(machine, &straddler))))
+			return memory_fault(machine);
+		prefetch_around(block);
+		end = execute_ops(machine, block->count ? block->ops : &straddler,
+				  block->count ?: 1, trail, &jumped);
 	}
 	return end;
 }

@@ -6,6 +6,7 @@
 #ifndef BRPERF_CAPTURE_SOFT_X86_INTEGER_H
 #define BRPERF_CAPTURE_SOFT_X86_INTEGER_H
 
+#include "capture/soft/memory.h"
 #include "capture/soft/x86/op.h"
 
 struct outcome {
@@ -16,19 +17,39 @@ struct outcome {
 static __always_inline bool condition_holds(u64 flags, unsigned int condition)
 {
 	u64 tested = flags & condition_flags(condition);
-	u64 sign_or_overflow = (tested / FLAG_SF ^ tested / FLAG_OF) & 1;
 
-	return !!((tested & ~(u64)(FLAG_SF | FLAG_OF)) | sign_or_overflow) != condition % 2;
+	/* Overflow is folded onto the sign, so that the two cancel. */
+	return !!((tested ^ (tested & FLAG_OF) / (FLAG_OF / FLAG_SF)) & ~(u64)FLAG_OF) !=
+	       condition % 2;
 }
 
+/* The flags of an instruction on two registers, as the CPU gives them. */
+#define FLAGS_OF(instruction, left, right)                     \
+	({                                                     \
+		u64 changed = left;                            \
+		u16 packed;                                    \
+                                                               \
+		__asm__(instruction " %2, %1; lahf; seto %%al" \
+			: "=a"(packed), "+r"(changed)          \
+			: "r"(right)                           \
+			: "cc");                               \
+		(u64)(packed >> 8 | (packed & 1) * FLAG_OF);   \
+	})
+
+/* Parity and the half carry come from the low bits, and the rest from the top. */
+#define SUM_FLAGS(instruction, left, right, spare)                       \
+	((FLAGS_OF(instruction, left, right) & (FLAG_PF | FLAG_AF)) |    \
+	 (FLAGS_OF(instruction, (left) << (spare), (right) << (spare)) & \
+	  ~(u64)(FLAG_PF | FLAG_AF)))
+
 static __always_inline struct outcome with_flags(u64 value, unsigned int spare, bool carry,
-						 bool overflow, u64 half_carry)
+						 bool overflow)
 {
 	u64 top = value << spare;
 
 	return (struct outcome){ value, carry * FLAG_CF | !__builtin_parity((u8)value) * FLAG_PF |
-						(half_carry & FLAG_AF) | !top * FLAG_ZF |
-						(top >> 63) * FLAG_SF | overflow * FLAG_OF };
+						!top * FLAG_ZF | (top >> 63) * FLAG_SF |
+						overflow * FLAG_OF };
 }
 
 /* @kind is the op's, as a constant. A shift's count is less than its size in bits, and not 0. */
@@ -36,7 +57,7 @@ static __always_inline struct outcome calculate(enum op_kind kind, const struct 
 						u64 right, u64 flags)
 {
 	unsigned int spare = 64 - 8 * op->size;
-	u64 top_left = left << spare, top_right = right << spare, wide;
+	u64 top_left = left << spare, wide;
 	s64 unused;
 
 	switch (kind) {
@@ -46,33 +67,29 @@ static __always_inline struct outcome calculate(enum op_kind kind, const struct 
 		return (struct outcome){ .value = condition_holds(flags, op->condition) ? right :
 											  left };
 	case OP_ADD:
-		return with_flags(left + right, spare, top_left + top_right < top_left,
-				  __builtin_add_overflow((s64)top_left, (s64)top_right, &unused),
-				  left ^ right ^ (left + right));
+		return (struct outcome){ left + right, SUM_FLAGS("add", left, right, spare) };
 	case OP_SUB:
-		return with_flags(left - right, spare, top_left < top_right,
-				  __builtin_sub_overflow((s64)top_left, (s64)top_right, &unused),
-				  left ^ right ^ (left - right));
+		return (struct outcome){ left - right, SUM_FLAGS("sub", left, right, spare) };
 	case OP_AND:
-		return with_flags(left & right, spare, false, false, 0);
+		return with_flags(left & right, spare, false, false);
 	case OP_OR:
-		return with_flags(left | right, spare, false, false, 0);
+		return with_flags(left | right, spare, false, false);
 	case OP_XOR:
-		return with_flags(left ^ right, spare, false, false, 0);
+		return with_flags(left ^ right, spare, false, false);
 	case OP_SHL:
 		return with_flags(left << right, spare, top_left << (right - 1) >> 63,
-				  (top_left ^ top_left << 1) >> 63, 0);
+				  (top_left ^ top_left << 1) >> 63);
 	case OP_SHR:
 		wide = top_left >> spare;
-		return with_flags(wide >> right, spare, wide >> (right - 1) & 1, top_left >> 63, 0);
+		return with_flags(wide >> right, spare, wide >> (right - 1) & 1, top_left >> 63);
 	case OP_SAR:
 		wide = sign_extend(left, op->size);
-		return with_flags((s64)wide >> right, spare, wide >> (right - 1) & 1, false, 0);
+		return with_flags((s64)wide >> right, spare, wide >> (right - 1) & 1, false);
 	case OP_MULTIPLY:
 		wide = __builtin_mul_overflow((s64)top_left, sign_extend(right, op->size), &unused);
 		return (struct outcome){ left * right, wide * (FLAG_CF | FLAG_OF) };
 	default:
-		return (struct outcome){ .value = top_right >> spare };
+		return (struct outcome){ .value = right & size_mask(op->size) };
 	}
 }
 

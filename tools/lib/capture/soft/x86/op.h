@@ -98,8 +98,12 @@ enum op_trait {
 	TRAIT_WHILE_UNEQUAL = 1 << 9,
 };
 
+/* The interpreter tells kind and access apart in one jump, which the CPU often mispredicts. */
+#define TRAITS_ACCESS (TRAIT_LOADS | TRAIT_STORES)
+#define FORM(kind, access) ((kind) * (TRAITS_ACCESS + 1) + (access))
+
 struct op {
-	u64 reads; /* parts, apart from those of the address */
+	u64 reads; /* parts; those of the address only where it is interpreted */
 	u64 writes;
 	union {
 		s64 value;
@@ -109,6 +113,7 @@ struct op {
 	u16 undefined; /* flags */
 	u16 traits;
 	u8 kind;
+	u8 form;
 	u8 length;
 	u8 size; /* of the data, in bytes */
 	u8 width; /* of the result */
@@ -130,8 +135,10 @@ static inline s64 sign_extend(u64 value, unsigned int bytes)
 /* The flags that a condition tests. Where sign and overflow both are, it asks if they differ. */
 static inline u16 condition_flags(unsigned int condition)
 {
-	static const u16 tested[] = { FLAG_OF, FLAG_CF, FLAG_ZF, FLAG_CF | FLAG_ZF,
-		FLAG_SF, FLAG_PF, FLAG_SF | FLAG_OF, FLAG_SF | FLAG_OF | FLAG_ZF };
+	static const u16 tested[] = { FLAG_OF,		 FLAG_CF,
+				      FLAG_ZF,		 FLAG_CF | FLAG_ZF,
+				      FLAG_SF,		 FLAG_PF,
+				      FLAG_SF | FLAG_OF, FLAG_SF | FLAG_OF | FLAG_ZF };
 
 	return tested[condition / 2];
 }

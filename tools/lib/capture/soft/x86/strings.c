@@ -53,7 +53,8 @@ static enum run_end do_elements(struct machine *machine, const struct op *op, si
 	if (compares(op)) {
 		if (!known && (op->traits & TRAIT_REPEAT))
 			return RUN_UNKNOWN;
-		cpu->flags = (cpu->flags & ~(u64)FLAGS_STATUS) | calculate(OP_SUB, op, data[0], other, 0).flags;
+		cpu->flags = (cpu->flags & ~(u64)FLAGS_STATUS) |
+			     calculate(OP_SUB, op, data[0], other, 0).flags;
 		set_known(cpu, PART_FLAGS(FLAGS_STATUS), known);
 	} else if (op->kind == OP_LODS) {
 		cpu->gpr[GPR_AX] = data[0] | (op->size < 4 ? cpu->gpr[GPR_AX] & ~mask : 0);

@@ -23,11 +23,6 @@ bool isa_is_native(const struct user_regs_struct *regs)
 	return regs->cs == USER_CS_64;
 }
 
-u64 isa_stack_pointer(const struct user_regs_struct *regs)
-{
-	return regs->rsp;
-}
-
 bool isa_in_syscall(const struct user_regs_struct *regs)
 {
 	return (s64)regs->orig_rax >= 0;

@@ -159,8 +159,9 @@ bool translate(const struct translator *translator, const u8 *bytes, size_t size
 
 	if (size < sizeof(padded))
 		window = memcpy(memset(padded, 0, sizeof(padded)), bytes, size);
-	if (decode_common(window, op))
-		return op->length <= size;
-	return decode(translator, bytes, size, op);
+	if (decode_common(window, op) ? op->length > size : !decode(translator, bytes, size, op))
+		return false;
+	op->form = FORM(op->kind, op->traits & TRAITS_ACCESS);
+	return true;
 }
 #endif
