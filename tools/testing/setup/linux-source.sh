@@ -14,6 +14,7 @@ tree=$CACHE/$package
 
 lock_cache_entry $package
 if [ ! -d "$tree" ]; then
+	"$here/install-packages.sh" linux-source
 	say "unpacking Debian's $package into $CACHE (once)"
 	work=$tree.partial
 	rm -rf "$work"
