@@ -44,6 +44,10 @@ class Bench:
     def wants(self, name: str) -> bool:
         return not self.only or any(part in f"{self.topic}/{name}" for part in self.only)
 
+    def environment(self, extra: Mapping[str, str]) -> dict[str, str]:
+        return {**os.environ, "BRPERF_FALLBACK": "0", "HOME": str(self.scratch),
+                "TMPDIR": str(self.scratch), "DEBUGINFOD_URLS": "", **extra}
+
     def measure(self, command: Command, *, runs: int = 21, output: Path = Path(os.devnull),
                 env: Optional[Mapping[str, str]] = None) -> Cost:
         """A command that fails ends the benchmark."""
@@ -84,13 +88,11 @@ class Bench:
     def _run_once(self, command: Command, output: Path, env: Mapping[str, str]) -> Cost:
         # A child's peak size starts at its parent's, so the small time(1) stands in between.
         peak = self.scratch / "peak"
-        environment = {**os.environ, "BRPERF_FALLBACK": "0", "HOME": str(self.scratch),
-                       "TMPDIR": str(self.scratch), "DEBUGINFOD_URLS": "", **env}
         with output.open("wb") as out, tempfile.TemporaryFile() as messages:
             start = time.perf_counter()
             child = subprocess.Popen(["/usr/bin/time", "-f", "%M", "-o", peak, *command],
                                      stdin=subprocess.DEVNULL, stdout=out, stderr=messages,
-                                     cwd=self.scratch, env=environment)
+                                     cwd=self.scratch, env=self.environment(env))
             _, child.returncode, usage = os.wait4(child.pid, 0)
             wall = time.perf_counter() - start
             if child.returncode:

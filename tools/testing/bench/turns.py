@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Wall times of commands that take turns, for differences smaller than the machine's noise.
+
+On a shared host a program's speed can change by half from one second to the next. Commands that
+alternate every few hundredths of a second meet the same changes.
+"""
+
+import os
+import select
+import shlex
+import signal
+import subprocess
+import time
+from pathlib import Path
+from typing import Mapping, Sequence
+
+from .harness import Command
+
+_TURN = 0.05
+
+
+def wall_times_in_turns(commands: Sequence[Command], folder: Path,
+                        env: Mapping[str, str]) -> list[float]:
+    """While one command runs, the process groups of the others are stopped."""
+    times = [0.0] * len(commands)
+    children: dict[int, subprocess.Popen[bytes]] = {}
+    waiting = list(range(len(commands)))
+    try:
+        while waiting:
+            which = waiting.pop(0)
+            start = time.perf_counter()
+            if which in children:
+                os.killpg(children[which].pid, signal.SIGCONT)
+            else:
+                children[which] = subprocess.Popen(
+                    commands[which], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
+                    cwd=folder, env=env, start_new_session=True)
+            if not _ends_in_a_turn(children[which]):
+                os.killpg(children[which].pid, signal.SIGSTOP)
+                waiting.append(which)
+            times[which] += time.perf_counter() - start
+            if children[which].returncode:
+                raise SystemExit(f"failed: {shlex.join(map(str, commands[which]))}")
+    finally:
+        for child in children.values():
+            if child.returncode is None:
+                os.killpg(child.pid, signal.SIGKILL)
+    return times
+
+
+def _ends_in_a_turn(child: subprocess.Popen[bytes]) -> bool:
+    end = os.pidfd_open(child.pid)
+    select.select([end], [], [], _TURN)
+    os.close(end)
+    return child.poll() is not None
