@@ -44,4 +44,18 @@ typedef u64 unaligned_u64 __attribute__((aligned(1), may_alias));
 #define max(a, b) ((a) > (b) ? (a) : (b))
 #define compare(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* GCC takes a function that only prefetches for one without effects, and drops its calls. */
+static __always_inline void prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}
+
+/* For what is read once, and should not push tables out of the caches. */
+static __always_inline void prefetch_once(const void *address)
+{
+	__builtin_prefetch(address, 0, 0);
+	__asm__ volatile("");
+}
+
 #endif

@@ -43,7 +43,7 @@ static __always_inline size_t cache_start_sized(const struct cache *cache, u64 h
 {
 	size_t at = (hash * slot_size) & (cache->size - 1);
 
-	__builtin_prefetch(cache->slots + at);
+	prefetch(cache->slots + at);
 	return at;
 }
 

@@ -11,6 +11,7 @@ struct pool_thread {
 	void (*body)(void *context, unsigned int worker);
 	void *context;
 	unsigned int worker;
+	const cpu_set_t *usable; /* NULL if it was started without a CPU of its own */
 };
 
 struct pool_loop {
@@ -34,21 +35,47 @@ static void *thread_main(void *argument)
 {
 	const struct pool_thread *thread = argument;
 
+	if (thread->usable)
+		sched_setaffinity(0, sizeof(*thread->usable), thread->usable);
 	thread->body(thread->context, thread->worker);
 	return NULL;
+}
+
+/* Linux may put a new thread beside its creator, and take many milliseconds to part the two. */
+static int start_elsewhere(struct pool_thread *thread)
+{
+	int here = sched_getcpu(), err;
+	pthread_attr_t attributes;
+	cpu_set_t others;
+
+	if (!thread->usable || here < 0)
+		return -1;
+	others = *thread->usable;
+	CPU_CLR(here, &others);
+	pthread_attr_init(&attributes);
+	pthread_attr_setaffinity_np(&attributes, sizeof(others), &others);
+	err = pthread_create(&thread->id, &attributes, thread_main, thread);
+	pthread_attr_destroy(&attributes);
+	return err;
 }
 
 void pool_run(unsigned int threads, void (*body)(void *context, unsigned int worker), void *context)
 {
 	struct pool_thread pool[POOL_MAX_THREADS];
 	unsigned int started;
+	cpu_set_t usable;
+	bool spreads = threads > 1 && !sched_getaffinity(0, sizeof(usable), &usable) &&
+		       CPU_COUNT(&usable) > 1;
 
 	for (started = 1; started < min(threads, POOL_MAX_THREADS); started++) {
 		struct pool_thread *thread = &pool[started];
 
-		*thread =
-			(struct pool_thread){ .body = body, .context = context, .worker = started };
-		if (pthread_create(&thread->id, NULL, thread_main, thread))
+		*thread = (struct pool_thread){ .body = body,
+						.context = context,
+						.worker = started,
+						.usable = spreads ? &usable : NULL };
+		if (start_elsewhere(thread) &&
+		    pthread_create(&thread->id, NULL, thread_main, thread))
 			break;
 	}
 	body(context, 0);

@@ -74,7 +74,7 @@ static __always_inline void *table_probe(const struct table *table, const void *
 /* For a batch of look-ups: fetch every slot, then every entry, then probe. */
 static inline void table_prefetch_slot(const struct table *table, u32 hash)
 {
-	__builtin_prefetch(&table->slots[hash & table->mask]);
+	prefetch(&table->slots[hash & table->mask]);
 }
 
 static inline void table_prefetch_entry(const struct table *table, u32 hash)
@@ -82,7 +82,7 @@ static inline void table_prefetch_entry(const struct table *table, u32 hash)
 	u32 index_plus_1 = table->slots[hash & table->mask] & table->mask;
 
 	if (index_plus_1)
-		__builtin_prefetch(table_at(table, index_plus_1 - 1), 1);
+		prefetch(table_at(table, index_plus_1 - 1));
 }
 
 static __always_inline void *table_find_sized(const struct table *table, const void *key,

@@ -366,8 +366,8 @@ static __always_inline bool next_plain_sample(struct recording *recording, struc
 	    header->size < sizeof(*header) || header->size > window_size(&stream->raw))
 		return false;
 	/* Samples tend to be of one size, so this is where a later header will be. */
-	__builtin_prefetch(stream->raw.at + (size_t)PREFETCH_RECORDS * header->size);
-	__builtin_prefetch(stream->raw.at + (size_t)PREFETCH_RECORDS * header->size + 32);
+	prefetch(stream->raw.at + (size_t)PREFETCH_RECORDS * header->size);
+	prefetch(stream->raw.at + (size_t)PREFETCH_RECORDS * header->size + 32);
 	*record = (struct record){ .header = header,
 				   .offset = stream->offset,
 				   .file = reader->current };

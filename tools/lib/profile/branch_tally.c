@@ -24,18 +24,34 @@ struct scope {
 struct route {
 	u32 context, level;
 	u32 from, to; /* sites */
+	u64 flags; /* those that are sort keys, but for the cycles */
 };
 
 struct raw_branch {
-	struct branch key; /* its flags are the class, and a tag for the scope */
+	struct branch key; /* its flags are the route's, the class, and a tag for the scope */
 	u32 route; /* its tag, or HIDDEN */
 	u32 count;
 };
 
 #define HIDDEN 0
 
+/*
+ * Most blocks take few cycles, and are counted by one byte, with no look-up. Such a counter has
+ * an entry of its own, and passes on to a cell what it cannot hold.
+ */
+#define FEW_CYCLES 32
+
+struct quick_entry {
+	u32 entry;
+	u32 route; /* its tag */
+};
+
+struct quick_counts {
+	u8 by_cycles[FEW_CYCLES];
+};
+
 struct cell {
-	u64 key; /* the flags that are sort keys, and a tag for the route */
+	u64 key; /* the cycles if they are a sort key, and a tag for the route */
 	u32 entry;
 	u32 count;
 };
@@ -67,7 +83,11 @@ static u64 flags_of_keys(u64 columns)
 
 void branch_tally_init(struct branch_tally *branches, u64 columns)
 {
-	*branches = (struct branch_tally){ .key_flags = flags_of_keys(columns) };
+	*branches = (struct branch_tally){
+		.route_flags = flags_of_keys(columns) & ~PERF_BRANCH_MASK(CYCLES),
+		.cell_flags = flags_of_keys(columns) & PERF_BRANCH_MASK(CYCLES),
+	};
+	vec_add(&branches->quick); /* for HIDDEN */
 	table_init(&branches->scopes, sizeof(struct scope), sizeof(struct scope));
 	table_init(&branches->routes, sizeof(struct route), sizeof(struct route));
 	cache_init(&branches->raw_branches, sizeof(struct raw_branch), 8 * MIB);
@@ -79,6 +99,8 @@ void branch_tally_deinit(struct branch_tally *branches)
 {
 	table_deinit(&branches->scopes);
 	table_deinit(&branches->routes);
+	vec_free(&branches->quick);
+	vec_free(&branches->quick_entries);
 	cache_deinit(&branches->raw_branches);
 	cache_deinit(&branches->cells);
 	cache_deinit(&branches->file_sites);
@@ -111,13 +133,25 @@ static void flush_cells(struct tally *tally)
 	}
 }
 
-void branch_tally_flush(struct tally *tally)
+static void flush_quick_counts(struct tally *tally)
 {
+	vec_for_each(quick, &tally->branches.quick_entries) {
+		const struct entry *entry = &tally->entries.items[quick->entry];
+		u64 cycles = PERF_BRANCH_GET(CYCLES, entry->key.flags);
+		u8 count = tally->branches.quick.items[quick->route].by_cycles[cycles];
+
+		tally_count(tally, quick->entry, count, count, entry->level);
+	}
+}
+
+void branch_tally_finish(struct tally *tally)
+{
+	flush_quick_counts(tally);
 	flush_raw_branches(tally);
 	flush_cells(tally);
 }
 
-/* Cells are the only index of the entries, so none may be forgotten. */
+/* Cells are the only index of their entries, so none may be forgotten. */
 static void grow_cells(struct cache *cells)
 {
 	struct cache old = *cells;
@@ -143,8 +177,6 @@ static __attribute__((noinline)) void make_room(struct tally *tally)
 		flush_raw_branches(tally);
 		cache_reset(&branches->raw_branches);
 	}
-	if (cache_is_full(&branches->cells))
-		grow_cells(&branches->cells);
 	if (overflowing) {
 		flush_cells(tally);
 		branches->pending = 0;
@@ -214,61 +246,111 @@ static __attribute__((noinline)) u32 find_route(struct tally *tally, const struc
 	const struct scope *scope = tagged(&tally->branches.scopes, key->flags);
 	struct route route = { scope->context, scope->level,
 			       find_site(tally, scope->space, key->from),
-			       find_site(tally, scope->space, key->to) };
+			       find_site(tally, scope->space, key->to),
+			       key->flags & tally->branches.route_flags };
+	u32 tag;
 
 	if (tally->options->chain.hide_unresolved &&
 	    !(sites_at(&tally->sites, route.from)->place.symbol &&
 	      sites_at(&tally->sites, route.to)->place.symbol))
 		return HIDDEN;
-	return table_id(routes, &route) + 1;
+	tag = table_id(routes, &route) + 1;
+	if (tag == tally->branches.quick.count)
+		vec_add(&tally->branches.quick);
+	return tag;
 }
 
-static __attribute__((noinline)) u32 add_entry(struct tally *tally, const struct visit *visit,
-					       u64 cell, size_t position)
+static u32 add_entry(struct tally *tally, const struct visit *visit, size_t position, u32 tag)
 {
-	const struct route *route = tagged(&tally->branches.routes, cell);
-	struct entry_key key = { route->context, route->to, route->from,
-				 cell & tally->branches.key_flags };
+	const struct route *route = table_at(&tally->branches.routes, tag - 1);
+	u64 cycles = visit->sample.branches[position].flags & tally->branches.cell_flags;
+	struct entry_key key = { route->context, route->to, route->from, route->flags | cycles };
 
 	return tally_new_entry(tally, &key, visit, position, (char)route->level);
+}
+
+/* Adds @count to the cell, which the branch at @position makes if it is the first. */
+static __attribute__((noinline)) void add_to_cell(struct tally *tally, const struct visit *visit,
+						  size_t position, u32 tag, u32 count)
+{
+	struct branch_tally *branches = &tally->branches;
+	u64 cycles = visit->sample.branches[position].flags & branches->cell_flags;
+	u64 key = cycles | PERF_BRANCH_PREP(RESERVED, tag);
+	struct cache *cells = &branches->cells;
+	struct cell *cell;
+	bool created;
+
+	if (tag == HIDDEN)
+		return;
+	if (cache_is_full(cells))
+		grow_cells(cells);
+	cell = cache_finish(cells, struct cell, cache_start(cells, struct cell, hash_mix(0, key)),
+			    &key, &created);
+	if (created)
+		cell->entry = add_entry(tally, visit, position, tag);
+	cell->count += count;
+}
+
+static __attribute__((noinline)) void
+add_quick_entry(struct tally *tally, const struct visit *visit, size_t position, u32 tag)
+{
+	if (tag != HIDDEN)
+		vec_push(&tally->branches.quick_entries,
+			 (struct quick_entry){ add_entry(tally, visit, position, tag), tag });
+}
+
+static __always_inline void count_routes(struct tally *tally, const struct visit *visit,
+					 const u32 *routes, size_t first, size_t count)
+{
+	const struct branch *branches = visit->sample.branches + first;
+	struct quick_counts *quick = tally->branches.quick.items;
+	u64 cell_flags = tally->branches.cell_flags;
+
+	for (size_t i = 0; i < count; i++) {
+		u64 cycles = PERF_BRANCH_GET(CYCLES, branches[i].flags & cell_flags);
+		u8 *counter = quick[routes[i]].by_cycles;
+
+		if (unlikely(cycles >= FEW_CYCLES)) {
+			add_to_cell(tally, visit, first + i, routes[i], 1);
+		} else if (likely(++counter[cycles] > 1)) {
+			continue;
+		} else if (counter[cycles]) {
+			add_quick_entry(tally, visit, first + i, routes[i]);
+		} else {
+			counter[cycles] = 1;
+			add_to_cell(tally, visit, first + i, routes[i], UINT8_MAX);
+		}
+	}
 }
 
 static void count_batch(struct tally *tally, const struct visit *visit, u64 scope, size_t first,
 			size_t count)
 {
-	struct cache *raws = &tally->branches.raw_branches, *cells = &tally->branches.cells;
 	const struct branch *branches = visit->sample.branches + first;
-	u64 key_flags = tally->branches.key_flags, cell_keys[CACHE_BATCH];
+	u64 raw_flags = tally->branches.route_flags | CLASS_FLAGS;
+	/* A copy can stay in registers. */
+	struct cache raws = tally->branches.raw_branches;
+	u32 routes[CACHE_BATCH];
 	size_t at[CACHE_BATCH];
 	bool created;
 
 	for (size_t i = 0; i < count; i++)
-		at[i] = cache_start(raws, struct raw_branch, branch_hash(&branches[i], scope));
+		at[i] = cache_start(&raws, struct raw_branch, branch_hash(&branches[i], scope));
 
 	for (size_t i = 0; i < count; i++) {
 		struct branch key = { branches[i].from, branches[i].to,
-				      (branches[i].flags & CLASS_FLAGS) | scope };
+				      (branches[i].flags & raw_flags) | scope };
 		struct raw_branch *raw =
-			cache_finish(raws, struct raw_branch, at[i], &key, &created);
+			cache_finish(&raws, struct raw_branch, at[i], &key, &created);
 
 		if (unlikely(created))
 			raw->route = find_route(tally, &raw->key);
 		raw->count++;
-		cell_keys[i] =
-			(branches[i].flags & key_flags) | PERF_BRANCH_PREP(RESERVED, raw->route);
-		at[i] = cache_start(cells, struct cell, hash_mix(0, cell_keys[i]));
+		routes[i] = raw->route;
+		prefetch(&tally->branches.quick.items[routes[i]]);
 	}
-
-	for (size_t i = 0; i < count; i++) {
-		struct cell *cell;
-
-		if (PERF_BRANCH_GET(RESERVED, cell_keys[i]) == HIDDEN)
-			continue;
-		cell = cache_finish(cells, struct cell, at[i], &cell_keys[i], &created);
-		if (unlikely(created))
-			cell->entry = add_entry(tally, visit, cell->key, first + i);
-		cell->count++;
-	}
+	tally->branches.raw_branches.room = raws.room;
+	count_routes(tally, visit, routes, first, count);
 }
 
 void branch_tally_add(struct tally *tally, const struct visit *visit, u32 context)
@@ -280,8 +362,7 @@ void branch_tally_add(struct tally *tally, const struct visit *visit, u32 contex
 
 	branches->pending += count;
 	for (size_t first = 0; first < count; first += CACHE_BATCH) {
-		if (cache_is_full(&branches->raw_branches) || cache_is_full(&branches->cells) ||
-		    branches->pending > MAX_PENDING)
+		if (cache_is_full(&branches->raw_branches) || branches->pending > MAX_PENDING)
 			make_room(tally);
 		count_batch(tally, visit, tag, first, min(count - first, CACHE_BATCH));
 	}

@@ -80,10 +80,10 @@ static void prefetch_record(const struct record *record)
 	const u8 *end = record->bytes + min(record->header->size, PREFETCH_BYTES);
 
 	for (const u8 *at = record->bytes + CACHE_LINE; at < end; at += 4 * CACHE_LINE) {
-		__builtin_prefetch(at);
-		__builtin_prefetch(at + CACHE_LINE);
-		__builtin_prefetch(at + 2 * CACHE_LINE);
-		__builtin_prefetch(at + 3 * CACHE_LINE);
+		prefetch_once(at);
+		prefetch_once(at + CACHE_LINE);
+		prefetch_once(at + 2 * CACHE_LINE);
+		prefetch_once(at + 3 * CACHE_LINE);
 	}
 }
 

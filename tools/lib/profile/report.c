@@ -99,11 +99,11 @@ int report_visit(void *context, const struct visit *visit)
 	return 0;
 }
 
-static void flush_tally(void *context, unsigned int worker, size_t index)
+static void finish_tally(void *context, unsigned int worker, size_t index)
 {
 	struct report *report = context;
 
-	branch_tally_flush(&report->tallies[index]);
+	branch_tally_finish(&report->tallies[index]);
 }
 
 static void weight_add(struct tree_weight *weight, const struct row_counts *counts)
@@ -198,7 +198,7 @@ void report_finish(struct report *report)
 
 	seat_events(report);
 	if (report->options->branches)
-		pool_for(report->threads, report->threads, 1, flush_tally, report);
+		pool_for(report->threads, report->threads, 1, finish_tally, report);
 	for (unsigned int i = 0; i < report->threads; i++)
 		count_totals(report, &report->tallies[i]);
 

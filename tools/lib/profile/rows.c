@@ -197,10 +197,10 @@ static void prefetch_rows(const struct rows *rows, const u32 *indexes, size_t at
 {
 	if (at + 2 * PREFETCH_ROWS >= rows->count)
 		return;
-	__builtin_prefetch(&rows->items[indexes[at + 2 * PREFETCH_ROWS]].counts);
-	__builtin_prefetch(&rows->items[indexes[at + 2 * PREFETCH_ROWS]]);
-	__builtin_prefetch(rows->items[indexes[at + PREFETCH_ROWS]].counts);
-	__builtin_prefetch(rows->items[indexes[at + PREFETCH_ROWS]].counts + 1);
+	prefetch(&rows->items[indexes[at + 2 * PREFETCH_ROWS]].counts);
+	prefetch(&rows->items[indexes[at + 2 * PREFETCH_ROWS]]);
+	prefetch(rows->items[indexes[at + PREFETCH_ROWS]].counts);
+	prefetch(rows->items[indexes[at + PREFETCH_ROWS]].counts + 1);
 }
 
 static void merge_rows(struct rows *rows, enum stage stage)

@@ -38,9 +38,9 @@ static inline const struct record *order_take(struct order *order)
 	if (order->taken + 2 * ORDER_PREFETCH < order->ready) {
 		const struct record *ahead = &order->queue.items[order->taken + ORDER_PREFETCH];
 
-		__builtin_prefetch(ahead + ORDER_PREFETCH);
-		__builtin_prefetch(ahead->bytes);
-		__builtin_prefetch(ahead->bytes + 24);
+		prefetch(ahead + ORDER_PREFETCH);
+		prefetch(ahead->bytes);
+		prefetch(ahead->bytes + 24);
 	}
 	return order->taken < order->ready ? &order->queue.items[order->taken++] : NULL;
 }

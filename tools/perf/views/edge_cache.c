@@ -144,8 +144,8 @@ void edge_cache_guess(const struct edge_cache *shared, u32 scope, const struct b
 				 OFFSET_MASK) *
 				8;
 
-		__builtin_prefetch(cache.texts.data + offset);
-		__builtin_prefetch(cache.texts.data + offset + CACHE_LINE);
+		prefetch(cache.texts.data + offset);
+		prefetch(cache.texts.data + offset + CACHE_LINE);
 		offsets[i] = offset;
 	}
 }

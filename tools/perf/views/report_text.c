@@ -248,11 +248,11 @@ static void put_block(void *context, unsigned int worker, size_t block)
 	struct outbuf text = wave->texts[block];
 
 	for (size_t i = first; i < end; i++)
-		__builtin_prefetch(rows[i]);
+		prefetch(rows[i]);
 	for (size_t i = first; i < end; i++) {
-		__builtin_prefetch(rows[i]->counts);
-		__builtin_prefetch(rows[i]->at);
-		__builtin_prefetch(rows[i]->from);
+		prefetch(rows[i]->counts);
+		prefetch(rows[i]->at);
+		prefetch(rows[i]->from);
 	}
 	printer.out = &text;
 	for (size_t i = first; i < end; i++)

@@ -34,7 +34,7 @@ static struct page_copy *add_page(struct memory *memory, u64 address)
 	return page;
 }
 
-static void prefetch(struct memory *memory, const struct page_history *history)
+static void fetch_likely_pages(struct memory *memory, const struct page_history *history)
 {
 	struct iovec here[PREFETCH_MAX], there[PREFETCH_MAX];
 	ssize_t got;
@@ -59,7 +59,7 @@ void memory_begin_run(struct memory *memory, struct regions *regions,
 	memory->regions = regions;
 	memory->code_written = false;
 	memory->wrote_shared = false;
-	prefetch(memory, history);
+	fetch_likely_pages(memory, history);
 }
 
 void memory_note_history(const struct memory *memory, struct page_history *history)

@@ -428,7 +428,7 @@ static __always_inline void prefetch_around(const struct block *block)
 		u64 follower = (u64)(block->followers[i] ?: block);
 
 		for (u64 at = 0; at < PREFETCHED_BYTES; at += CACHE_LINE)
-			__builtin_prefetch((const void *)(follower + at));
+			prefetch((const void *)(follower + at));
 	}
 }
 
