@@ -42,8 +42,8 @@ def _outputs(bench: Bench) -> None:
     if bench.wants("to-pipe"):
         piped = ["bash", "-o", "pipefail", "-c", '"$0" "$@" | cat']
         arguments = [*_BRSTACK, "-i", str(inputs.standard())]
-        bench.compare("to-pipe", bench.measure([*piped, bench.perf, *arguments]),
-                      bench.measure([*piped, bench.reference, *arguments], runs=1))
+        bench.compare("to-pipe", *bench.measure_both([*piped, bench.perf, *arguments],
+                                                     [*piped, bench.reference, *arguments]))
 
 
 def _other_inputs(bench: Bench) -> None:
@@ -54,9 +54,7 @@ def _other_inputs(bench: Bench) -> None:
             bench.versus_reference(name, [*arguments, "-i", recording()])
     for job, (arguments, _) in _JOBS.items():
         if bench.wants(f"start-up-{job}"):
-            ours, peer = (bench.measure([perf, *arguments, "-i", inputs.tiny()], runs=25)
-                          for perf in (bench.perf, bench.reference))
-            bench.compare(f"start-up-{job}", ours, peer, aim=1)
+            bench.versus_reference(f"start-up-{job}", [*arguments, "-i", inputs.tiny()], aim=1)
 
 
 def _growth(bench: Bench) -> None:

@@ -15,6 +15,10 @@ Command = Sequence[Path | str]
 
 # Repeats are for steadying short runs; they stop once they have taken this many seconds.
 _REPEAT_BUDGET = 5.0
+# Against a slow peer, our runs come between its runs, so that both meet the same noise.
+_PEER_ROUNDS = 7
+_PEER_BUDGET = 30.0
+_RUNS_BETWEEN = 5
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,11 @@ class Cost:
 
     def __str__(self) -> str:
         return f"{self.wall:8.3f} s {self.cpu:8.3f} s CPU {self.megabytes:6.0f} MB"
+
+
+def _summary(costs: Sequence[Cost]) -> Cost:
+    return Cost(median(cost.wall for cost in costs), median(cost.cpu for cost in costs),
+                max(cost.megabytes for cost in costs))
 
 
 @dataclass
@@ -54,15 +63,23 @@ class Bench:
         costs: list[Cost] = []
         while len(costs) < runs and sum(cost.wall for cost in costs) < _REPEAT_BUDGET:
             costs.append(self._run_once(command, output, env or {}))
-        return Cost(median(cost.wall for cost in costs), median(cost.cpu for cost in costs),
-                    max(cost.megabytes for cost in costs))
+        return _summary(costs)
+
+    def measure_both(self, ours: Command, peer: Command, *,
+                     output: Path = Path(os.devnull)) -> tuple[Cost, Cost]:
+        own = [self.measure(ours, runs=_RUNS_BETWEEN, output=output)]
+        peers: list[Cost] = []
+        while len(peers) < _PEER_ROUNDS and sum(cost.wall for cost in peers) < _PEER_BUDGET:
+            peers.append(self.measure(peer, runs=1, output=output))
+            own.append(self.measure(ours, runs=_RUNS_BETWEEN, output=output))
+        return _summary(own), _summary(peers)
 
     def versus_reference(self, name: str, arguments: Command, *, aim: Optional[float] = None,
                          output: Path = Path(os.devnull)) -> None:
         """Compares the two perfs on the same arguments, if that is wanted."""
         if self.wants(name):
-            self.compare(name, self.measure([self.perf, *arguments], output=output),
-                         self.measure([self.reference, *arguments], output=output),
+            self.compare(name, *self.measure_both([self.perf, *arguments],
+                                                  [self.reference, *arguments], output=output),
                          aim=aim)
 
     def compare(self, name: str, ours: Cost, peer: Cost, *, peer_name: str = "perf 6.12",
