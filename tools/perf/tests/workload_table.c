@@ -14,7 +14,7 @@ static const struct workload_entry {
 	double defaults[WORKLOAD_MAX_ARGUMENTS]; /* 0 where it takes no more */
 } workloads[] = {
 	{ "branchmix", "[CPU_SECONDS]", branchmix, { 1 } },
-	{ "brstack", "[LOOPS]", brstack, { 999999 } },
+	{ "brstack", "[LOOPS]", brstack, { ENOUGH_LOOPS } },
 	{ "thloop", "[SECONDS [THREADS]]", thloop, { 1, 2 } },
 	{ "traploop", "[LOOPS]", traploop, { 999999 } },
 };

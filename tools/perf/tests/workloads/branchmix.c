@@ -3,8 +3,6 @@
  * Every class of user branch, once a round. Each function holds one class besides its return,
  * so that a test knows an entry's class from the names at its two ends.
  */
-#include <time.h>
-
 #include "tests/workloads/workloads.h"
 
 #define ROUNDS_PER_CLOCK_READ 5000
@@ -64,14 +62,6 @@ static void mix_round(void)
 	mix_uncond();
 	mix_cond();
 	mix_ind_jmp();
-}
-
-static double cpu_time(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / NSEC_PER_SEC;
 }
 
 int branchmix(const double *cpu_seconds, struct error *error)
