@@ -52,17 +52,11 @@ static int open_nth(struct input *input, const struct inputs_options *options, s
 	return err;
 }
 
-static bool passes(const struct pass *pass, const struct visit *visit)
-{
-	return filter_passes_time(pass->input.filter, visit->sample.time) &&
-	       filter_passes_task(pass->input.filter, visit->task, visit->sample.pid);
-}
-
 static int visit_edges(void *context, const struct visit *visit)
 {
 	struct pass *pass = context;
 
-	if (passes(pass, visit))
+	if (input_selects(&pass->input, visit))
 		edge_counter_visit(pass->edges, visit);
 	return 0;
 }
@@ -97,7 +91,7 @@ static int visit_stacks(void *context, const struct visit *visit)
 {
 	struct pass *pass = context;
 
-	if (pass->wanted_events[visit->sample.event->index] && passes(pass, visit))
+	if (pass->wanted_events[visit->sample.event->index] && input_selects(&pass->input, visit))
 		stack_counter_visit(pass->stacks, &pass->input.resolvers[visit->worker], visit);
 	return 0;
 }

@@ -202,12 +202,6 @@ void edge_counter_visit(struct edge_counter *counter, const struct visit *visit)
 	struct spot ip;
 
 	totals->samples++;
-	/* A guest's addresses mean nothing in the host's mappings. */
-	if (sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
-	    sample->cpumode == PERF_RECORD_MISC_GUEST_USER) {
-		totals->unmapped_samples++;
-		return;
-	}
 	ip = locate(&window, space, sample->ip);
 	if (ip.binary == UNMAPPED) {
 		totals->unmapped_samples++;

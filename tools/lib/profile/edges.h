@@ -78,7 +78,7 @@ struct edge_counter;
 
 struct edge_counter *edge_counter_create(unsigned int threads);
 void edge_counter_destroy(struct edge_counter *counter);
-/* For each sample of the pass. */
+/* For each sample of the pass, but for a guest's: its addresses mean nothing in the host's. */
 void edge_counter_visit(struct edge_counter *counter, const struct visit *visit);
 /* Once the pass is over. @counts then needs nothing of the recording. */
 void edge_counts_add(struct edge_counts *counts, const struct edge_counter *counter,

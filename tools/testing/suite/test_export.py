@@ -11,8 +11,8 @@ import pytest
 
 from exporting import change_entry, copied, export, parse_bolt, tool, true_counts
 from harness import perf, run
-from synth import (BRANCH_FIELDS, FIXTURES, Binary, Branch, Event, Filter, Mmap, Read, Recording,
-                   Sample, SampleField, Spec, Type, fixture, generate)
+from synth import (BRANCH_FIELDS, FIXTURES, Binary, Branch, Event, Filter, Misc, Mmap, Read,
+                   Recording, Sample, SampleField, Spec, Type, fixture, generate)
 
 KERNEL_ADDRESS = 0xffffffff81001234
 
@@ -211,6 +211,18 @@ def test_a_group_that_reads_its_counters_counts_each_stack_once(program, data):
         sample.counts = [(number, 1), (number, 2)]
     assert (counts(program.path, recording.write(data)) ==
             true_counts(recording, program, program.executable))
+
+
+def test_a_guests_samples_are_left_out(program, data):
+    recording = generate(program)
+    for sample in recording.samples[::2]:
+        sample.misc = Misc.GUEST_USER
+    host = Recording(records=recording.samples[1::2])
+    assert (counts(program.path, recording.write(data)) ==
+            true_counts(host, program, program.executable))
+    stacks = perf("export", "--format=folded", "-i", data).stdout.splitlines()
+    assert (sum(int(line.split()[-1]) for line in stacks) ==
+            sum(sample.period for sample in host.samples))
 
 
 def test_pid_filter(program, data):
