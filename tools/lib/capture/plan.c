@@ -48,7 +48,8 @@ static void set_rate(const struct plan *plan, struct capture_event *event)
 	} else {
 		attr->freq = 1;
 		attr->sample_freq = min(options->frequency ?: DEFAULT_FREQUENCY, most);
-		if (options->frequency > most && options->frequency != FREQUENCY_MAX)
+		if (options->frequency > most && options->frequency != FREQUENCY_MAX &&
+		    options->branch_source != BRANCH_SOURCE_SOFTWARE)
 			warning(plan->warnings,
 				"the kernel allows %" PRIu64
 				" samples a second; for more, raise sysctl kernel.perf_event_max_sample_rate",
@@ -287,13 +288,21 @@ static int check_software(const struct plan *plan, struct error *error)
 /* In nanoseconds, for which a count of cycles or branches is a fair guess. */
 static u64 software_period(const struct plan *plan, const struct capture_event *replaced)
 {
+	const u64 shortest = NSEC_PER_SEC / SOFTWARE_MAX_FREQUENCY;
 	const struct perf_event_attr *attr = &replaced->attr;
 	u64 frequency = plan->options->frequency ?: SOFTWARE_DEFAULT_FREQUENCY;
 	u64 period = NSEC_PER_SEC / frequency;
 
 	if (replaced->rate_given || plan->options->period)
 		period = attr->freq ? NSEC_PER_SEC / attr->sample_freq : attr->sample_period;
-	return max(period, NSEC_PER_SEC / SOFTWARE_MAX_FREQUENCY);
+	if (period >= shortest)
+		return period;
+	if (frequency != FREQUENCY_MAX)
+		warning(plan->warnings,
+			"the software source takes at most %d samples a second, one every %" PRIu64
+			" ns",
+			SOFTWARE_MAX_FREQUENCY, shortest);
+	return shortest;
 }
 
 static struct capture_event software_event(const struct plan *plan,

@@ -64,10 +64,18 @@ def plan(folder, machine, arguments, check=True, **env):
     ("intel", "-F 60000", "raise sysctl kernel.perf_event_max_sample_rate"),
     ("intel", "-b --branch-source=software", "config2=0x20 period=1000000 levels=u "),
     ("intel", "-b --branch-source=software --branch-depth 64 -F 250", "0x40 period=4000000"),
-    ("intel", "-b --branch-source=software -c 10007", "period=100000 "),
 ])
 def test_events_and_filters(tmp_path, machine, arguments, expected):
     assert expected in plan(tmp_path, machine, arguments).stderr
+
+
+@pytest.mark.parametrize("rate, is_cut", [
+    ("-F 10000", False), ("-F max", False), ("-F 10001", True), ("-F 60000", True),
+    ("-c 99999", True), ("-e cycles/freq=20000/u", True)])
+def test_the_software_source_names_its_own_limit(tmp_path, rate, is_cut):
+    said = plan(tmp_path, "intel", f"-b --branch-source=software {rate}").stderr
+    assert "period=100000 " in said and "the kernel allows" not in said
+    assert ("at most 10000 samples a second" in said) == is_cut
 
 
 def test_libpfm_names(tmp_path):
@@ -194,7 +202,7 @@ def test_one_cause_in_record_and_doctor(tmp_path, deny, machine, traits, code, c
     assert "perf record -j any,u --branch-source=software" in doctor.stdout
 
     fallen_back = deny(code, *line, *workload(), env=env)
-    notice, summary = fallen_back.stderr.splitlines()
+    notice, = [said for said in fallen_back.stderr.splitlines() if "software" in said]
     assert "using the software branch source" in notice and cause in notice
     assert "mix_leaf" in perf("script", "-i", tmp_path / "data", "-F", "brstacksym").stdout
 
