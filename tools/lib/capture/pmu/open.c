@@ -64,6 +64,13 @@ static bool may_drop_kernel(const struct capture_event *event)
 	       !(event->attr.branch_sample_type & BRANCH_PRIVILEGED_LEVELS);
 }
 
+/* Newer kernels forbid an ordinary user even to ask. */
+static bool asks_needlessly_for_kernel_chain(const struct perf_event_attr *attr)
+{
+	return attr->exclude_kernel && (attr->sample_type & PERF_SAMPLE_CALLCHAIN) &&
+	       !attr->exclude_callchain_kernel;
+}
+
 static bool may_use_clock(const struct capture_event *event)
 {
 	return event->attr.type == PERF_TYPE_HARDWARE &&
@@ -92,6 +99,8 @@ int pmu_negotiate(const struct plan *plan, struct capture_event *event, pid_t ti
 			event->name = host_format(plan->host, "%s%su", event->name,
 						  strpbrk(event->name, ":/") ? "" : ":");
 			dropped_kernel = true;
+		} else if (result == -EACCES && asks_needlessly_for_kernel_chain(&event->attr)) {
+			event->attr.exclude_callchain_kernel = 1;
 		} else if (is_unsupported(result) && may_use_clock(event)) {
 			event->attr.type = PERF_TYPE_SOFTWARE;
 			event->attr.config = PERF_COUNT_SW_CPU_CLOCK;

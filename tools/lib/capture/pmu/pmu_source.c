@@ -15,7 +15,10 @@
 
 /* An ordinary user may lock this much for each CPU, unless other recorders have taken it. */
 #define DEFAULT_RING_SIZE (512 * KIB)
+/* The kernel wakes us when a ring is half full, so the other half must last until we run. */
+#define BRANCH_RING_SIZE (2 * MIB)
 #define STACK_DUMP_RING_SIZE (4 * MIB)
+#define LARGE_RINGS_TOTAL (256 * MIB)
 #define SMALLEST_RING_SIZE (64 * KIB)
 #define ANY_TASK (-1)
 
@@ -179,13 +182,26 @@ static int map_rings_of(struct pmu_source *pmu, size_t pages)
 	return err;
 }
 
+static size_t wanted_ring_size(const struct pmu_source *pmu)
+{
+	size_t size = DEFAULT_RING_SIZE, cpus = sysconf(_SC_NPROCESSORS_CONF);
+
+	vec_for_each(counter, &pmu->counters) {
+		if (counter->event->attr.sample_type & PERF_SAMPLE_STACK_USER)
+			size = STACK_DUMP_RING_SIZE;
+		else if (has_branch_stack(counter->event))
+			size = max(size, BRANCH_RING_SIZE);
+	}
+	while (size > DEFAULT_RING_SIZE && size * cpus > LARGE_RINGS_TOTAL)
+		size /= 2;
+	return size;
+}
+
 static int map_rings(struct pmu_source *pmu, struct error *error)
 {
 	const struct capture_options *options = pmu->plan->options;
 	size_t page_size = sysconf(_SC_PAGESIZE);
-	size_t size =
-		options->call_graph == CALL_GRAPH_DWARF ? STACK_DUMP_RING_SIZE : DEFAULT_RING_SIZE;
-	size_t pages = options->ring_pages ?: size / page_size;
+	size_t pages = options->ring_pages ?: wanted_ring_size(pmu) / page_size;
 	int err;
 
 	while ((err = map_rings_of(pmu, pages)) == -EPERM && !options->ring_pages &&
