@@ -5,6 +5,7 @@
 
 #define ATTR_FLAGS_AT 40
 #define ATTR_PRECISE_IP_BIT 15
+#define ATTR_DEFER_CALLCHAIN_BIT 38
 
 /* The widths of an attr's fields in bytes, as far as we know them. The rest are taken as 8. */
 static const u8 attr_widths[] = { 4, 4, 8, 8, 8, 8, 8, 4, 4, 8, 8, 8, 8, 4, 4, 8, 4, 2, 2, 4, 4 };
@@ -32,6 +33,14 @@ static void swap_attr(u8 *bytes)
 		at += width;
 	}
 	*flags = mirror_flags(*flags);
+}
+
+/* For a flag that is newer than the system's header. */
+static bool has_flag(const struct event *event, unsigned int bit)
+{
+	u64 flags = *(const unaligned_u64 *)(event->attr_bytes + ATTR_FLAGS_AT);
+
+	return flags & BIT(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? bit : 63 - bit);
 }
 
 /* Where @field is among @fields, which are 8 bytes each and all come before it; or 0. */
@@ -69,6 +78,7 @@ struct event *event_create(const void *attr, size_t size, bool swap)
 		swap_attr(event->attr_bytes);
 	event->leader = event;
 	event->has_branch_counters = event->attr.branch_sample_type & SAMPLE_BRANCH_COUNTERS;
+	event->defers_chains = has_flag(event, ATTR_DEFER_CALLCHAIN_BIT);
 	find_fields(event);
 	return event;
 }

@@ -28,6 +28,7 @@ struct event {
 	/* The same, counted back from the end of any other record. */
 	u16 trailer_time_at, trailer_id_at;
 	bool has_branch_counters; /* it, or another event of its group, asked for them */
+	bool defers_chains; /* its samples' user frames may follow in records of their own */
 };
 
 static inline bool event_has(const struct event *event, u64 sample_bits)

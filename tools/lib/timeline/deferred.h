@@ -19,15 +19,6 @@ struct deferred {
 void deferred_init(struct deferred *deferred, struct block_pool *pool);
 void deferred_deinit(struct deferred *deferred);
 
-static inline bool event_defers_chains(const struct event *event)
-{
-	const unsigned int flags_at = 40, defer_callchain = 38;
-
-	return event->attr_bytes[flags_at + defer_callchain / 8] &
-	       (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 1 << defer_callchain % 8 :
-							    0x80 >> defer_callchain % 8);
-}
-
 /* Takes out of @chunk those of its steps from @first on that lack their user frames. */
 void deferred_hold_back(struct deferred *deferred, struct chunk *chunk, size_t first);
 

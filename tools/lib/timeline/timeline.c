@@ -115,7 +115,7 @@ static __always_inline int deliver_sample(struct timeline *timeline,
 		err = add_counter_steps(timeline, chunk, record, task, error);
 	else
 		add_step(chunk, record, task);
-	if (unlikely(event_defers_chains(event)))
+	if (unlikely(event->defers_chains))
 		deferred_hold_back(&timeline->deferred, chunk, first);
 	return err;
 }
