@@ -280,6 +280,8 @@ static int next_framed(struct recording *recording, struct record *record, struc
 		}
 		if (found)
 			return found;
+		if (reader->current + 1 < reader->streams.count)
+			stream_hand_on(stream, stream + 1);
 	}
 	return 0;
 }

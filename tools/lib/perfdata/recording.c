@@ -11,7 +11,8 @@
 #include "perfdata/metadata.h"
 #include "perfdata/reader.h"
 
-#define MAX_FILES 65535
+/* Each is mapped, and by default Linux gives a process 65,530 mappings. */
+#define MAX_FILES 32768
 
 /* Takes over @fd and @path. */
 static int add_stream(struct recording *recording, int fd, char *path, struct error *error)
@@ -105,6 +106,10 @@ static int read_start(struct recording *recording, struct error *error)
 	recording->is_consumed = !S_ISREG(recording->status.st_mode);
 	vec_for_each(stream, &reader->streams)
 		recording->total_bytes += stream->map ? window_size(&stream->raw) : 0;
+	if (recording->features[FEATURE_DIR_FORMAT].data && recording->files.count == 1)
+		warning(&recording->warnings,
+			"%s is from 'perf record --threads', whose samples are in files called data.N; name the whole directory with -i",
+			recording->name);
 	return reader_look_ahead(recording, error) ?: metadata_finish(recording, error);
 }
 

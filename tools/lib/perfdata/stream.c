@@ -153,3 +153,11 @@ int stream_unpack(struct stream *stream, struct error *error)
 	}
 	return 0;
 }
+
+void stream_hand_on(struct stream *stream, struct stream *next)
+{
+	ZSTD_freeDCtx(stream->zstd);
+	stream->zstd = NULL;
+	next->unpacked = stream->unpacked;
+	stream->unpacked = (struct window){};
+}

@@ -53,4 +53,7 @@ void stream_start_unpacking(struct stream *stream, const struct record *wrapper,
 /* Adds to the unpacked window. Returns whether it did. */
 int stream_unpack(struct stream *stream, struct error *error);
 
+/* Frees the decoder of a stream that has ended, and leaves the rest of its block to @next. */
+void stream_hand_on(struct stream *stream, struct stream *next);
+
 #endif

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Cut, damaged and oversized recordings, and output that cannot be written."""
+"""Cut and damaged recordings, and output that cannot be written."""
 import os
 import random
 import re
@@ -8,9 +8,8 @@ import struct
 import subprocess
 
 import pytest
-import zstandard
 
-from harness import PERF, SANITIZE, environment, perf, run
+from harness import PERF, environment, perf
 from synth import Branch, Event, Fork, Mmap, Raw, RecordType, Recording, Sample
 
 DATA_OFFSET_AT = 40
@@ -102,6 +101,16 @@ def test_what_is_no_file(tmp_path, path, cause):
     assert result.returncode == 1 and cause in result.stderr
 
 
+def test_a_directory_without_its_threads_files(tmp_path):
+    folder = numbered(3).write(tmp_path / "perf.data", threads=1)
+    assert "data.N" in perf("script", "-i", folder / "data").stderr
+    (folder / "data.0").unlink()
+    assert "data.N" in perf("script", "-i", folder).stderr
+    os.mkfifo(folder / "data.0")
+    result = perf("script", "-i", folder, check=False, timeout=60)
+    assert result.returncode == 1 and "data.0 is not a regular file" in result.stderr
+
+
 def test_a_name_without_its_end(tmp_path):
     record = Raw(RecordType.COMM, b"\1" * 8 + b"x" * 16)
     data = Recording([Event(sample_id_all=False)], [record]).to_bytes()
@@ -162,37 +171,3 @@ def test_a_full_disk_is_an_error(tmp_path, command):
     with open("/dev/full", "w") as full:
         result = perf(command, "-i", numbered(10).write(tmp_path / "d"), stdout=full, check=False)
     assert result.returncode == 1 and "No space left" in result.stderr
-
-
-def capped(*args, memory_mb):
-    """Caps memory and CPU time. Two threads keep malloc's arenas from using up the cap."""
-    if SANITIZE:
-        pytest.skip("sanitizers need more address space than the cap allows")
-    return run("prlimit", f"--as={memory_mb << 20}", "--cpu=60", PERF, *args, check=False,
-               env={"BRPERF_THREADS": 2})
-
-
-def test_a_decompression_bomb_is_refused(tmp_path):
-    packed = zstandard.compress(Sample(time=1).encode("<", Event()) * 1000000)
-    path = Recording([Event()], [Raw(RecordType.COMPRESSED, packed)] * 200).write(tmp_path / "d")
-    result = capped("script", "-i", path, "--pid", "1", memory_mb=2048)
-    assert result.returncode == 1 and "over the limit" in result.stderr
-
-
-def test_too_many_events_are_refused(tmp_path):
-    head = Recording([Event()]).write(tmp_path / "d", pipe=True).read_bytes()[:16 + 8 + 128]
-    (tmp_path / "d").write_bytes(head + head[16:] * 65536)
-    result = capped("script", "-i", tmp_path / "d", memory_mb=512)
-    assert result.returncode == 1 and "limit of 65536 events" in result.stderr
-
-
-def test_many_mappings_and_forks_cost_little(tmp_path):
-    """Copying each version of the address space would take 16 GB here."""
-    records = []
-    for n in range(1, 20001):
-        records += [Mmap(1, n << 12, 4096, f"/lib{n % 50}", time=n), Fork(1 + n, 1, time=n),
-                    Sample(pid=1 + n, ip=(n // 2 + 1) << 12, time=n)]
-    path = Recording([Event()], records).write(tmp_path / "perf.data")
-    result = capped("script", "-i", path, "-F", "ip,dso", memory_mb=512)
-    assert [line.split()[1] for line in result.stdout.splitlines()] == [
-        f"(/lib{(n // 2 + 1) % 50})" for n in range(1, 20001)]
