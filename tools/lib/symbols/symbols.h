@@ -19,7 +19,7 @@ struct symbols_options {
 	const char *kallsyms;
 	const char *build_id_dir; /* default: SYMFS/.debug, or else ~/.debug */
 	const char *kernel_release; /* of the recording; default: this machine's */
-	const char *arch; /* likewise, as uname spells it */
+	const char *arch; /* likewise, as uname spells it; "" is the default too */
 	bool ignore_vmlinux;
 	bool no_demangle;
 	bool demangle_kernel;

@@ -349,7 +349,7 @@ const u64 *unwinder_walk(struct unwinder *unwinder, const struct sample *sample,
 	unwinder->chain.count = 0;
 	unwinder->sample = sample;
 	unwinder->mappings = mappings;
-	if (arch && strcmp(arch, HOST_ARCH) != 0) {
+	if (arch && *arch && strcmp(arch, HOST_ARCH) != 0) {
 		warn_once(unwinder->symbols, arch);
 	} else if (most && read_register(sample, LEAF_REGISTER, &leaf)) {
 		vec_push(&unwinder->chain, leaf);

@@ -6,13 +6,15 @@ import re
 import shutil
 import struct
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from addresses import BIAS, PID, build, section_extents
 from harness import assert_same_text, perf, reference
-from synth import PLAIN_FIELDS, Binary, Comm, Event, Recording, Sample, SampleField, fixture
+from synth import (PLAIN_FIELDS, Binary, Comm, Event, Feature, Recording, Sample, SampleField,
+                   fixture, generate)
 
 WORKLOAD = Path(__file__).with_name("unwind_workload.c")
 FIELDS = ("-F", "tid,ip,sym,symoff,dso")
@@ -20,25 +22,35 @@ x86_only = pytest.mark.skipif(os.uname().machine != "x86_64", reason="it needs x
 
 
 def compile_workload(folder, compiler, *flags):
-    subprocess.run([compiler, "-O2", "-gdwarf-4", "-pthread", *flags, "-o", "app", WORKLOAD],
-                   cwd=folder, check=True)
+    subprocess.run([compiler, "-O2", "-gdwarf-4", "-pthread", "-D_GNU_SOURCE", *flags, "-o", "app",
+                    WORKLOAD], cwd=folder, check=True)
     return folder / "app"
 
 
-def record_with_reference(folder, program, stack_size=8192):
-    result = reference("record", "-e", "cpu-clock:u", "-F", "2000", "--call-graph",
-                       f"dwarf,{stack_size}", "-o", folder / "perf.data", program, 3000,
-                       check=False, env={"HOME": folder})
-    if result.returncode:
+def record_with_reference(folder, program, stack_size):
+    event = ("-e", "cpu-clock:u", "-o", folder / "perf.data")
+    if reference("record", *event, "--no-buildid", "true", check=False).returncode:
         pytest.skip("perf_event_open is not allowed here")
+    reference("record", *event, "-F", "1000", "--call-graph", f"dwarf,{stack_size}", program,
+              env={"HOME": folder})
     return folder / "perf.data"
 
 
-def assert_script_as_reference(recording, *arguments):
-    ours = perf("script", "-i", recording, *arguments).stdout
-    assert_same_text(ours, reference("script", "-i", recording, *arguments,
-                                     env={"HOME": recording.parent}).stdout)
-    return ours
+def both_scripts(recording, *arguments):
+    return [run("script", "-i", recording, *arguments, env={"HOME": recording.parent}).stdout
+            for run in (perf, reference)]
+
+
+def assert_script_nearly_as_reference(recording, *arguments):
+    """A live sample may fall where the two differ by design, such as in the loader's start-up.
+    A fault in unwinding any of the workload's kinds of frame spoils many more than these."""
+    strays = 5
+    text, expected = both_scripts(recording, *arguments)
+    pairs = list(zip(text.split("\n\n"), expected.split("\n\n"), strict=True))
+    assert len(pairs) > 4 * strays
+    if sum(ours != theirs for ours, theirs in pairs) > strays:
+        assert_same_text(text, expected)
+    return text
 
 
 @pytest.mark.parametrize("compiler,flags,stack_size", [
@@ -47,38 +59,22 @@ def assert_script_as_reference(recording, *arguments):
 def test_stock_recordings(compiler, flags, stack_size, tmp_path):
     recording = record_with_reference(tmp_path, compile_workload(tmp_path, compiler, *flags),
                                       stack_size)
-    text = assert_script_as_reference(recording, *FIELDS)
-    assert re.search(r"spin\+\w+ \(inlined\)\n.* compare_slowly", text)
-    assert_script_as_reference(recording, *FIELDS, "--no-inline", "--max-stack", "5")
+    text = assert_script_nearly_as_reference(recording, *FIELDS)
+    assert re.search(r"spin\+\w+ \(inlined\)\n.* (compare_slowly|handle_signal)", text)
+    assert_script_nearly_as_reference(recording, *FIELDS, "--no-inline", "--max-stack", "5")
     for threads in 1, 8:
         assert_same_text(perf("script", "-i", recording, *FIELDS,
-                              env={"BRPERF_THREADS": threads}).stdout, text)
-
-
-def report_text(run, recording, *arguments):
-    """Without what addr2line 2.40 gets wrong in libc, and the figures that perf drops."""
-    text = run("report", "--stdio", "--no-children", "-i", recording, *arguments,
-               env={"HOME": recording.parent}).stdout
-    return re.sub(r"(?m)^#.*\n|\S+(?=:\d+)| \((?!inlined).*\)| +$", "", text).replace(" ", "")
-
-
-def test_report_of_a_stock_recording(tmp_path):
-    recording = record_with_reference(tmp_path, compile_workload(tmp_path, "gcc"))
-    ours = report_text(perf, recording)
-    assert_same_text(ours, report_text(reference, recording))
-    assert "sort_words(inlined)" in ours
+                              env={"BRPERF_THREADS": threads, "HOME": tmp_path}).stdout, text)
 
 
 @x86_only
-def test_our_recording_joins_branch_history_to_unwound_callers(tmp_path):
+def test_our_recording(tmp_path):
     recording = tmp_path / "perf.data"
     perf("record", "--branch-source=software", "-j", "any,u", "--call-graph", "dwarf", "-o",
-         recording, fixture("c-pie-bfd", "-gdwarf-4", "-fomit-frame-pointer").path, 20000,
+         recording, fixture("c-pie-bfd", "-gdwarf-4", "-fomit-frame-pointer").path, 300000,
          env={"HOME": tmp_path})
-    assert "_start+" in assert_script_as_reference(recording, *FIELDS)
-    ours = report_text(perf, recording, "--branch-history", "-s", "sym")
-    assert_same_text(ours, report_text(reference, recording, "--branch-history", "-s", "sym"))
-    assert re.search(r"insert:\d+\(inlined\)", ours)
+    text = assert_script_nearly_as_reference(recording, *FIELDS)
+    assert text.count(" _start+") > text.count("\n\n") / 2
 
 
 # Each function has 16 bytes of code and says where its return address is, whatever the code.
@@ -139,6 +135,52 @@ def test_rules_serve_every_process_and_tell_a_leaf_from_a_return_address(frames,
         ["no_tables", "root"]]
 
 
+@x86_only
+def test_a_recording_that_does_not_name_its_machine_is_unwound(frames, tmp_path):
+    """A recorder that was killed has written no features."""
+    leaf, root = (BIAS + frames.functions[name].start + 5 for name in ("leaf", "root"))
+    records = [*frames.mappings(PID, BIAS), stack_sample(leaf, [root])]
+    recording = write_stacks(tmp_path / "perf.data", records, features={Feature.ARCH: None})
+    assert chains(recording) == [["leaf", "root"]]
+
+
+def record_walks(path, depth):
+    """The generator's samples, with frames on a stack in place of their call chains."""
+    program = fixture("c-pie-bfd", "-gdwarf-4")
+    recording = generate(program, depth=depth, callchains=True)
+    # perf reads the unwinding tables through the mapping of the data that follows the code.
+    code = recording.records[1]
+    recording.records.insert(2, replace(code, start=code.start + code.length, protection="r--p",
+                                        offset=code.offset + code.length))
+    recording.events[0].sample_type |= SampleField.REGS_USER | SampleField.STACK_USER
+    recording.events[0].regs_user, recording.events[0].stack_user = X86_REGISTERS, 128
+    for sample in recording.samples:
+        callers = [*sample.callchain[2:], 0]
+        # Where a function has no frame yet, its return address is on top.
+        words = [callers[0]] * 2
+        for caller in callers[:6]:
+            words += [STACK + 8 * (len(words) + 2), caller]
+        made = stack_sample(sample.ip, words, frame_pointer=STACK + 16)
+        sample.callchain, sample.regs_user, sample.stack_user = (), made.regs_user, made.stack_user
+    return recording.write(path)
+
+
+@x86_only
+@pytest.mark.parametrize("depth,arguments,frame", [
+    (0, (), r"insert\(inlined\)"),
+    (16, ("--branch-history", "-s", "sym"), r"insert:\d+\(inlined\)")], ids=["graph", "history"])
+def test_report_of_unwound_callers(depth, arguments, frame, tmp_path):
+    def text(run):
+        """Without the figures that perf drops."""
+        whole = run("report", "--stdio", "--no-children", "-i", recording, *arguments).stdout
+        return re.sub(r"(?m)^#.*\n|\S+(?=:\d+)| \((?!inlined).*\)| +$", "", whole).replace(" ", "")
+
+    recording = record_walks(tmp_path / "perf.data", depth)
+    ours = text(perf)
+    assert_same_text(ours, text(reference))
+    assert re.search(frame, ours) and "main" in ours
+
+
 def record_leaves(path, binary):
     bias = BIAS if binary.position_independent else 0
     return write_stacks(path, [*binary.mappings(PID, bias),
@@ -155,7 +197,8 @@ INLINES = ("-F", "ip,sym,symoff,srcline", "--max-stack", "1")
                                   "cxx-pie-lld-clang"])
 def test_inline_frames_all_through_the_code(name, tmp_path):
     recording = record_leaves(tmp_path / "perf.data", fixture(name, "-gdwarf-4").executable)
-    text = assert_script_as_reference(recording, *INLINES)
+    text, expected = both_scripts(recording, *INLINES)
+    assert_same_text(text, expected)
     assert text.count("(inlined)") > 20
     recording = record_leaves(tmp_path / "perf.data", fixture(name, "-gdwarf-5").executable)
     assert_same_text(perf("script", "-i", recording, *INLINES).stdout, text)

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 
 #define NOINLINE __attribute__((noinline))
@@ -53,20 +54,26 @@ NOINLINE void descend(int depth)
 		clock_gettime(CLOCK_MONOTONIC, &now);
 }
 
-NOINLINE void *work(void *rounds)
+/* It goes by the time spent in user code, so that a fast machine gives as many samples. */
+NOINLINE void *work(void *unused)
 {
-	for (long round = atol(rounds); round--;)
-		descend(round % 64 ? round % 16 : 600);
+	struct rusage used;
+
+	do {
+		for (int round = 0; round < 256; round++)
+			descend(round % 64 ? round % 16 : 600);
+		getrusage(RUSAGE_THREAD, &used);
+	} while (!used.ru_utime.tv_sec && used.ru_utime.tv_usec < 150000);
 	return NULL;
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
 	pthread_t thread;
 
 	signal(SIGUSR1, handle_signal);
-	if (argc != 2 || pthread_create(&thread, NULL, work, argv[1]))
+	if (pthread_create(&thread, NULL, work, NULL))
 		return 1;
-	work(argv[1]);
+	work(NULL);
 	return pthread_join(thread, NULL);
 }
