@@ -3,6 +3,7 @@
 #include "symbols/symbols.h"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/io.h"
@@ -36,12 +37,16 @@ int symbols_create(const struct symbols_options *options, struct symbols **symbo
 	const char *symfs = options->symfs ?: "";
 	const char *home = symfs[0] ? symfs : getenv("HOME");
 	struct symbols *created;
+	struct stat status;
 	int err;
 
 	err = check_readable("--vmlinux", options->vmlinux, error);
 	err = err ?: check_readable("--kallsyms", options->kallsyms, error);
 	if (err)
 		return err;
+	if (symfs[0] && (stat(symfs, &status) || !S_ISDIR(status.st_mode)))
+		warning(&options->warnings,
+			"--symfs: %s is not a directory, so no binary is found under it", symfs);
 	created = xnew(struct symbols);
 	created->options = *options;
 	created->options.symfs = strcmp(symfs, "/") ? symfs : "";

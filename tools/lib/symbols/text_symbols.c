@@ -167,7 +167,7 @@ void image_parse_jit_map(struct image *image, const char *path)
 /* Ends @name before its "[MODULE]", which module_of() then finds. */
 static void cut_off_module(char *name)
 {
-	char *bracket = strchr(name, '[');
+	char *bracket = ends_with(name, "]") ? strrchr(name, '[') : NULL;
 
 	while (bracket && bracket > name && is_blank(bracket[-1]))
 		*--bracket = 0;

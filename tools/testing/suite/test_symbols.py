@@ -10,7 +10,7 @@ import pytest
 
 from addresses import (BIAS, LINES, PID, assert_as_reference, build, listing, names,
                        record_addresses, record_code, section_extents)
-from harness import assert_same_text
+from harness import PERF, assert_same_text, environment
 from synth import FIXTURES, Binary, Mmap, fixture
 
 # A stride that meets every alignment.
@@ -185,6 +185,13 @@ def test_separate_debug_file_under_symfs(place, linked, tmp_path):
     assert "ascending+0x1 (/app)" in text and "sorter.c:" in text
 
 
+def test_a_symfs_that_is_no_directory_is_explained(tmp_path):
+    recording = record_functions(tmp_path / "perf.data", fixture("c-pie-bfd").executable)
+    for symfs in tmp_path / "mistyped", recording:
+        assert f"{symfs} is not a directory" in names(recording, "--symfs", symfs)[1]
+    assert names(recording, "--symfs", tmp_path)[1] == ""
+
+
 def test_dwarf_shared_by_dwz(tmp_path):
     binary = copy_of(tmp_path, "cxx-pie-bfd", "-gdwarf-4")
     recording = record_functions(tmp_path / "perf.data", binary)
@@ -263,6 +270,19 @@ def test_damaged_dwarf_is_reported_and_symbols_remain(section, tmp_path):
         file.write(b"\xee" * size)
     result = listing(recording, fields=LINES)
     assert result.stderr.count("damaged DWARF") == 1 and "main+0x0" in result.stdout
+
+
+def test_a_binary_that_shrinks_while_it_is_read(tmp_path):
+    """Output is stuck in its pipe until the file is gone, and main is named only after that."""
+    binary = copy_of(tmp_path)
+    first, last = (binary.functions[name].start for name in ("ascending", "main"))
+    recording = record_code(tmp_path / "perf.data", binary, [first] * 20000 + [last])
+    with subprocess.Popen([PERF, "script", "-i", recording], stdout=subprocess.PIPE,
+                          stderr=subprocess.PIPE, env=environment(BRPERF_THREADS=1)) as process:
+        assert process.stdout.read(1)
+        os.truncate(binary.path, 0)
+        _, errors = process.communicate()
+    assert process.returncode == 1 and b"shrank" in errors
 
 
 def test_randomly_damaged_binaries_lose_no_sample(tmp_path):

@@ -62,6 +62,14 @@ def test_kallsyms(slide, kallsyms, tmp_path):
     assert "__do_sys_read+0x8 ([kernel.kallsyms])" in text and "first+0x0 ([my_driver])" in text
 
 
+@pytest.mark.parametrize("name", ["<Vec<T> as Drop>::drop", "<&mut [u8] as Write>::write",
+                                  "Array::operator[]"])
+def test_kallsyms_names_with_spaces_and_brackets(name, kallsyms, tmp_path):
+    kallsyms.write_text(KALLSYMS.replace("local_function", name).replace("second", name))
+    found, warnings = names(record_kernel(tmp_path), "--kallsyms", kallsyms)
+    assert found.count(f"{name}+0x8") == 2 and warnings == ""
+
+
 @pytest.mark.parametrize("member", ["{id}/kallsyms", "{id}"])
 def test_kallsyms_from_the_build_id_cache(member, tmp_path):
     recording = record_kernel(tmp_path, build_ids={KERNEL: KERNEL_ID})
@@ -91,7 +99,8 @@ def test_useless_kallsyms_is_explained(text, message, kallsyms, tmp_path):
 @pytest.mark.parametrize("option", ["--kallsyms", "--vmlinux"])
 def test_a_named_file_must_be_readable(option, tmp_path):
     os.mkfifo(tmp_path / "fifo")
-    for name in "missing", "fifo":
+    (tmp_path / "device").symlink_to("/dev/zero")
+    for name in "missing", "fifo", "device":
         result = perf("script", "-i", record_kernel(tmp_path), option, tmp_path / name,
                       check=False, timeout=60)
         assert result.returncode and option in result.stderr and name in result.stderr
@@ -205,9 +214,11 @@ def test_the_newest_code_at_an_address_wins(jit):
     assert found[:2] == ["f+0x0", "f+0x8"] and "line 3" in warnings
 
 
-def test_a_jit_map_that_is_a_fifo(jit):
+@pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to("/dev/zero")],
+                         ids=["fifo", "device"])
+def test_a_jit_map_that_is_no_file(make, jit):
     path, recording = jit
-    os.mkfifo(path)
+    make(path)
     assert "not a regular file" in names(recording, timeout=60)[1]
 
 
