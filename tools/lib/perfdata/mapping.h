@@ -36,6 +36,8 @@ struct binary {
 	u64 reference_address;
 	/* BINARY_MODULE: the kernel that it was loaded into. */
 	const struct binary *kernel;
+	/* BINARY_KSYMBOL: the length of its code, in which those of one name may differ. */
+	u64 size;
 };
 
 struct mapping {

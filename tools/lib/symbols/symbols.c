@@ -141,11 +141,11 @@ static void describe_ksymbol(const void *binary, u32 item, struct alias *alias)
 	*alias = (struct alias){ .name = ((const struct binary *)binary)->name };
 }
 
-static void load_ksymbol(struct image *image, const struct mapping *mapping)
+static void load_ksymbol(struct image *image)
 {
 	image->symbols.describe = describe_ksymbol;
 	image->symbols.source = image->binary;
-	ranges_add(&image->symbols.ranges, 0, mapping->end - mapping->start, 0);
+	ranges_add(&image->symbols.ranges, 0, image->binary->size, 0);
 	symtab_finish(&image->symbols);
 }
 
@@ -196,7 +196,7 @@ static void load_image(struct image *image, const struct mapping *mapping)
 		load_jit_map(image);
 		break;
 	case BINARY_KSYMBOL:
-		load_ksymbol(image, mapping);
+		load_ksymbol(image);
 		break;
 	case BINARY_ANON:
 		break;

@@ -10,6 +10,7 @@
 struct binary_key {
 	const char *path;
 	u64 reference_address;
+	u64 size;
 	u8 kind;
 	struct build_id build_id;
 	u8 unused[2];
@@ -110,6 +111,7 @@ static const struct binary *find_or_add(struct binaries *binaries, struct binary
 	memset(&key, 0, sizeof(key));
 	key.path = wanted.path;
 	key.reference_address = wanted.reference_address;
+	key.size = wanted.size;
 	key.kind = wanted.kind;
 	key.build_id = wanted.build_id;
 	known = table_insert(&binaries->known, &key, NULL);
@@ -187,9 +189,11 @@ const struct binary *binaries_module(struct binaries *binaries, const char *path
 	return find_or_add(binaries, wanted, listed);
 }
 
-const struct binary *binaries_ksymbol(struct binaries *binaries, const char *name)
+const struct binary *binaries_ksymbol(struct binaries *binaries, const char *name, u64 size)
 {
-	struct binary wanted = { .kind = BINARY_KSYMBOL, .path = intern(binaries, name) };
+	struct binary wanted = { .kind = BINARY_KSYMBOL,
+				 .path = intern(binaries, name),
+				 .size = size };
 
 	return find_or_add(binaries, wanted, NULL);
 }

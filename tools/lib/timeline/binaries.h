@@ -29,6 +29,6 @@ const struct binary *binaries_kernel(struct binaries *binaries, const char *refe
 				     u64 reference_address, const struct build_id *id);
 const struct binary *binaries_module(struct binaries *binaries, const char *path,
 				     const struct build_id *id);
-const struct binary *binaries_ksymbol(struct binaries *binaries, const char *name);
+const struct binary *binaries_ksymbol(struct binaries *binaries, const char *name, u64 size);
 
 #endif

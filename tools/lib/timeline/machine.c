@@ -244,7 +244,7 @@ static void apply_ksymbol(struct machine *machine, const struct ksymbol_record *
 	if (known && known->binary->kind != BINARY_KSYMBOL)
 		return;
 	if (!(record->flags & PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER)) {
-		mapping.binary = binaries_ksymbol(&machine->binaries, record->name);
+		mapping.binary = binaries_ksymbol(&machine->binaries, record->name, record->length);
 		map_set_insert(&machine->modules, &machine->store, &mapping);
 	} else if (known) {
 		map_set_remove(&machine->modules, &machine->store, known->start, known->end);

@@ -4,13 +4,14 @@ import gzip
 import lzma
 import os
 import re
+import struct
 from pathlib import Path
 
 import pytest
 
 from addresses import LINES, assert_as_reference, build, listing, names, record_addresses
 from harness import perf
-from synth import Mmap
+from synth import Mmap, Raw, RecordType
 
 TEXT = 0xffff_ffff_8100_0000
 MODULE = 0xffff_ffff_c000_0000
@@ -116,6 +117,13 @@ def test_the_running_kernel(tmp_path):
                                  range(start, end, 4099))
     assert "[unknown]" not in assert_as_reference(recording, fields="ip,sym,symoff")
     assert "may be wrong" in names(recording)[1]
+
+
+def test_trampolines_of_one_name_keep_their_own_sizes(tmp_path):
+    announced = [Raw(RecordType.KSYMBOL, struct.pack("<QIHH16s", start, size, 2, 0, b"trampoline"),
+                     pid=0) for start, size in ((MODULE, 0x10), (MODULE + 0x1000, 0x100))]
+    recording = record_addresses(tmp_path / "perf.data", announced, [MODULE + 8, MODULE + 0x1080])
+    assert names(recording)[0] == ["trampoline+0x8", "trampoline+0x80"]
 
 
 KERNEL_SOURCE = """
