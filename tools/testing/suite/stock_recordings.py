@@ -36,7 +36,9 @@ TRACEPOINT_KINDS = [kind for kind in KINDS if kind.startswith("tracepoints")]
 _WORKLOAD = r"""
 #include <fcntl.h>
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static volatile long sum;
@@ -44,8 +46,14 @@ static inline void add(long n) { sum += n * n; }
 __attribute__((noinline)) void leaf(void) { for (long i = 0; i < 4000; i++) add(i); }
 __attribute__((noinline)) void *work(void *unused)
 {
-    for (int i = 0; i < 1500; i++)
-        leaf();
+    struct timespec used;
+
+    /* By CPU time, so that any machine gets samples. The vdso has no symbols in the reference. */
+    do {
+        for (int i = 0; i < 500; i++)
+            leaf();
+        syscall(SYS_clock_gettime, CLOCK_THREAD_CPUTIME_ID, &used);
+    } while (!used.tv_sec && used.tv_nsec < 30000000);
     close(open("/nonexistent", O_RDONLY));
     usleep(100);
     return unused;

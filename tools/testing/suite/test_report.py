@@ -168,9 +168,9 @@ def test_unwound_stacks(tmp_path):
         pytest.skip("stock perf cannot record here")
     for arguments in ("", "--no-inline", "--no-children"):
         # The C library's inline frames depend on which debug files are installed.
-        ours, theirs = (sorted(line for line in text.splitlines() if "leaf" in line)
+        ours, theirs = (sorted(line.split() for line in text.splitlines() if "leaf" in line)
                         for text in both(path, f"-g folded,0 --max-stack 2 {arguments}"))
-        assert ours == theirs and any(";" in line for line in ours)
+        assert ours == theirs and any(";" in word for line in ours for word in line)
 
 
 @pytest.mark.parametrize("name", FIXTURES)

@@ -29,24 +29,30 @@ def test_samples_among_side_band(kind):
 
 
 def test_system_wide():
-    """Other programs' files may change between the two runs, so only ours has symbols."""
+    """Only our own processes get names: others may do what the reference gets wrong."""
     path = stock_recording("system-wide")
-    assert assert_same(path, f"-F comm,pid,tid,cpu,time,ip,dso {SIDE_BAND}")
-    assert_same(path, "--comms workload")
+    text = assert_same(path, f"-F pid,tid,cpu,time,ip {SIDE_BAND}")
+    pids = set(re.findall(rf"MMAP2 (\d+)/.* {re.escape(str(workload()))}\n", text))
+    assert " leaf+0x" in assert_same(path, f"--pid {','.join(pids)}")
 
 
 @pytest.mark.parametrize("kind, options", [
     ("callchains", "-F comm,pid,tid,time,period,event,ip,sym,symoff,dso --max-stack 2"),
     ("callchains", "-G -F +srcline,-period --dsos workload"),
     ("pipe", "-F ip,sym -S leaf,work"),
-    ("side-band", "-C 0 -F +misc --show-switch-events"),
     ("plain", "--time 0%-60%"),
     ("group", "--deltatime -F event,period,time"),
     ("addresses", "-F addr,data_src,weight,ip,data_page_size,code_page_size"),
     ("registers", "-F ip,iregs,uregs"),
 ])
 def test_fields_and_filters(kind, options):
-    assert_same(stock_recording(kind), options)
+    assert assert_same(stock_recording(kind), options).strip()
+
+
+def test_one_cpu():
+    path = stock_recording("side-band")
+    cpu = int(perf("script", "-i", path, "-F", "cpu").stdout.split()[0].strip("[]"))
+    assert "cpu-clock" in assert_same(path, f"-C {cpu} -F +misc --show-switch-events")
 
 
 def test_one_process_and_one_thread():
