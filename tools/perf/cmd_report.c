@@ -6,6 +6,16 @@
 #include "views/html/page.h"
 #include "views/report_text.h"
 
+static void warn_if_no_rows(const struct report *report)
+{
+	vec_for_each(histogram, &report->histograms) {
+		if (histogram->shown.count)
+			return;
+	}
+	warning(&stderr_warnings, "%s: no row passes the filters and --percent-limit",
+		report->recording->name);
+}
+
 static int count(struct report *report, struct input *input, struct error *error)
 {
 	struct pipeline pipeline = { .visit = report_visit, .context = report };
@@ -14,8 +24,10 @@ static int count(struct report *report, struct input *input, struct error *error
 	if (ret)
 		return ret;
 	report_finish(report);
-	if (report->samples)
+	if (report->samples) {
+		warn_if_no_rows(report);
 		return 0;
+	}
 	if (!timeline_totals(input->timeline)->samples)
 		return error_set(error, ENODATA, "%s has no samples", input->recording->name);
 	return error_set(error, ENODATA, "no %s of %s is left to report on",

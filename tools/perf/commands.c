@@ -3,22 +3,15 @@
 #include "cli/command.h"
 
 extern const struct command bench_command;
-
-extern const struct command doctor_command;
-
 extern const struct command buildid_list_command;
+extern const struct command doctor_command;
 extern const struct command evlist_command;
 extern const struct command export_command;
 extern const struct command help_command;
-
 extern const struct command record_command;
-
 extern const struct command report_command;
-
 extern const struct command script_command;
-
 extern const struct command test_command;
-
 extern const struct command version_command;
 
 /* clang-format off */

@@ -70,7 +70,7 @@ static int visit_for_dump(void *context, const struct visit *visit)
 	if (visit->record->header->type != PERF_RECORD_SAMPLE ||
 	    !filter_passes_time(filter, sample->time))
 		return 0;
-	dump_print_owner(visit, census->input->resolvers);
+	dump_print_owner(&census->dump, visit);
 	if (filter_passes_cpu(filter, sample->cpu))
 		census->counts.by_event[sample->event->index].samples +=
 			census->by_branch ? sample->nr_branches : 1;
@@ -112,7 +112,9 @@ int inspect_dump(struct input *input, bool by_branch, struct error *error)
 {
 	struct census census = {
 		.input = input,
-		.dump = { .recording = input->recording, .command = DUMP_FOR_REPORT },
+		.dump = { .recording = input->recording,
+			  .resolver = input->resolvers,
+			  .command = DUMP_FOR_REPORT },
 		.by_branch = by_branch,
 	};
 	struct pipeline pipeline = { .visit = visit_for_dump };

@@ -36,7 +36,7 @@ void options_for_each(const struct option_spec *specs,
 	for (; specs->kind != OPTION_KIND_END; specs++) {
 		if (specs->kind == OPTION_KIND_GROUP)
 			options_for_each(specs->group, visit, context);
-		else if (specs->kind != OPTION_KIND_FOREIGN)
+		else
 			visit(context, specs);
 	}
 }
@@ -83,8 +83,6 @@ static int apply(struct parser *parser, const struct bound_option *option, const
 	bool more = parser->next < parser->end;
 	int err;
 
-	if (spec->kind == OPTION_KIND_FOREIGN)
-		return hand_over(parser->error, "the option %s", spelling);
 	if (value && !takes_value)
 		return error_set(parser->error, EUSAGE, "%s takes no value", spelling);
 	if (takes_value && !value && spec->kind == OPTION_KIND_CALL_OPTIONAL) {

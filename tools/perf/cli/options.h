@@ -18,7 +18,6 @@ enum option_kind {
 	OPTION_KIND_CALL_ATTACHED, /* may take one, as --name=VALUE or -xVALUE */
 	OPTION_KIND_CALL_OPTIONAL, /* also takes the next word, unless that starts with '-' */
 	OPTION_KIND_GROUP,
-	OPTION_KIND_FOREIGN,
 };
 
 /* @value is NULL where none was given, and always for --no-NAME. */
@@ -63,13 +62,12 @@ struct option_spec {
 #define OPTION_GROUP(table, member)                               \
 	OPTION_SPEC(GROUP, 0, NULL, NULL, NULL, .group = (table), \
 		    .offset = offsetof(OPTION_SETTINGS, member))
-/* Unknown options are handed over. This is for one of perf's that would abbreviate one of ours. */
-#define OPTION_FOREIGN(name) OPTION_SPEC(FOREIGN, 0, name, NULL, NULL, .offset = 0)
 #define OPTION_END OPTION_SPEC(END, 0, NULL, NULL, NULL, .offset = 0)
 
 /*
  * Parses from argv[1] up to "--" or the first word that is no option, and returns
- * the index of the first word left. Pass a negative result up to main().
+ * the index of the first word left. Pass a negative result up to main(): an
+ * unknown option is handed over.
  */
 int options_parse(const struct option_spec *specs, void *settings, int argc, char **argv,
 		  struct error *error);
@@ -82,7 +80,7 @@ int options_parse_all(const struct option_spec *specs, void *settings, int argc,
 int options_parse_own(const struct option_spec *specs, void *settings, int argc, char **argv,
 		      struct error *error);
 
-/* Calls @visit for each option that we implement, with groups flattened. */
+/* Calls @visit for each option, with groups flattened. */
 void options_for_each(const struct option_spec *specs,
 		      void (*visit)(void *context, const struct option_spec *spec), void *context);
 

@@ -105,6 +105,39 @@ static void print_read(struct outbuf *out, const struct recording *recording,
 	}
 }
 
+static void print_poked_bytes(struct outbuf *out, const char *age, const u8 *bytes, size_t size)
+{
+	for (size_t at = 0; at < size; at += BYTES_PER_LINE) {
+		outbuf_printf(out, "%15s bytes:", age);
+		print_hex_bytes(out, " ", bytes + at, min(size - at, BYTES_PER_LINE));
+		outbuf_putc(out, '\n');
+	}
+}
+
+static void print_text_poke(const struct dump *dump, const struct visit *visit)
+{
+	struct cursor body = record_body(dump->recording, visit->record);
+	u64 address = cursor_u64(&body);
+	u32 old_size = cursor_u16(&body), new_size = cursor_u16(&body);
+	const u8 *old_bytes = cursor_take(&body, old_size);
+	const u8 *new_bytes = cursor_take(&body, new_size);
+	struct outbuf *out = visit->out;
+	struct location at;
+
+	if (body.failed) {
+		outbuf_puts(out, DAMAGED_RECORD_TEXT);
+		return;
+	}
+	outbuf_printf(out, " %" PRIx64 " ", address);
+	resolve(dump->resolver, visit->task->space, PERF_RECORD_MISC_KERNEL, address, &at);
+	if (at.place.symbol)
+		outbuf_printf(out, "%s+0x%" PRIx64, at.place.symbol->name,
+			      at.place.address - at.place.symbol->start);
+	outbuf_printf(out, " old len %u new len %u\n", old_size, new_size);
+	print_poked_bytes(out, "Old", old_bytes, old_size);
+	print_poked_bytes(out, "New", new_bytes, new_size);
+}
+
 static void print_details(const struct dump *dump, const struct visit *visit)
 {
 	const struct record *record = visit->record;
@@ -130,6 +163,9 @@ static void print_details(const struct dump *dump, const struct visit *visit)
 		break;
 	case PERF_RECORD_READ:
 		print_read(out, dump->recording, record);
+		break;
+	case PERF_RECORD_TEXT_POKE:
+		print_text_poke(dump, visit);
 		break;
 	default:
 		if (!sideband_print_details(out, dump->recording, record))
@@ -186,7 +222,7 @@ void dump_print_record(struct dump *dump, const struct visit *visit)
 		learn_layout(dump, type);
 }
 
-void dump_print_owner(const struct visit *visit, struct resolver *resolver)
+void dump_print_owner(const struct dump *dump, const struct visit *visit)
 {
 	unsigned int cpumode = visit->sample.cpumode;
 	const char *binary = "[hypervisor]";
@@ -194,7 +230,7 @@ void dump_print_owner(const struct visit *visit, struct resolver *resolver)
 	if (cpumode == PERF_RECORD_MISC_USER || cpumode == PERF_RECORD_MISC_KERNEL) {
 		struct location location;
 
-		resolve(resolver, visit->task->space, cpumode, visit->sample.ip, &location);
+		resolve(dump->resolver, visit->task->space, cpumode, visit->sample.ip, &location);
 		binary = location.mapping ? location.place.dso->long_name : "<not found>";
 	}
 	outbuf_printf(visit->out, " ... thread: %s:%d\n ...... dso: %s\n", visit->task->comm,

@@ -12,9 +12,10 @@ enum dump_command {
 	DUMP_FOR_SCRIPT
 };
 
-/* For one thread, which sees every record. Start with the first two members set. */
+/* For one thread, which sees every record. Start with the first three members set. */
 struct dump {
 	const struct recording *recording;
+	struct resolver *resolver;
 	enum dump_command command;
 	struct record previous;
 	u64 sample_bits; /* decide whether a record's line has a CPU and a time */
@@ -29,7 +30,7 @@ void dump_print_notice(struct outbuf *out, const struct recording *recording);
 
 void dump_print_record(struct dump *dump, const struct visit *visit);
 /* The lines that say which thread and binary a sample belongs to. */
-void dump_print_owner(const struct visit *visit, struct resolver *resolver);
+void dump_print_owner(const struct dump *dump, const struct visit *visit);
 
 /* dump_print_record() calls these for what follows a record's name. */
 void dump_print_sample(struct outbuf *out, const struct recording *recording,

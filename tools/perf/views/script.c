@@ -28,7 +28,7 @@ static void dump_record(struct script_worker *worker)
 	if (visit->record->header->type == PERF_RECORD_SAMPLE &&
 	    filter_passes_time(filter, visit->sample.time) &&
 	    filter_passes_cpu(filter, visit->sample.cpu))
-		dump_print_owner(visit, worker->resolver);
+		dump_print_owner(&worker->dump, visit);
 }
 
 static int visit_record(void *context, const struct visit *visit)
@@ -49,10 +49,12 @@ static int visit_record(void *context, const struct visit *visit)
 			script_text_sideband(worker);
 	} else if (!input_selects(script->input, visit)) {
 		return 0;
-	} else if (options->json) {
-		script_json_sample(worker);
-	} else if (worker->fields && !options->python) {
-		script_text_sample(worker);
+	} else {
+		worker->selected_any = true;
+		if (options->json)
+			script_json_sample(worker);
+		else if (worker->fields && !options->python)
+			script_text_sample(worker);
 	}
 	return options->python ? python_visit(options->python, visit) : 0;
 }
@@ -76,6 +78,21 @@ static void survey_events(struct script *script, struct input *input)
 	if (options->relative_time || options->delta_time ||
 	    shown & (FIELD_BRSTACKOFF | FIELD_DATA_SRC) || options->dump || options->python)
 		input->threads = 1;
+}
+
+static void warn_if_none_selected(const struct script *script)
+{
+	const struct input *input = script->input;
+	u64 samples = timeline_totals(input->timeline)->samples;
+
+	for (unsigned int i = 0; i < input->threads; i++) {
+		if (script->workers[i].selected_any)
+			return;
+	}
+	if (samples)
+		warning(&stderr_warnings, "%s: all %" PRIu64 " samples were left out, %s",
+			input->recording->name, samples,
+			input->filter ? "by the filters" : "since they are a guest's");
 }
 
 /* libtraceevent divides by whatever a tracepoint's field holds. */
@@ -126,14 +143,17 @@ int script_run(struct input *input, const struct script_options *options, struct
 	for (unsigned int i = 0; i < input->threads; i++) {
 		script.workers[i].script = &script;
 		script.workers[i].resolver = &input->resolvers[i];
-		script.workers[i].dump =
-			(struct dump){ .recording = input->recording, .command = DUMP_FOR_SCRIPT };
+		script.workers[i].dump = (struct dump){ .recording = input->recording,
+							.resolver = &input->resolvers[i],
+							.command = DUMP_FOR_SCRIPT };
 		edge_cache_init(&script.workers[i].edges,
 				options->json ? script_json_edge : script_text_edge,
 				&script.workers[i]);
 	}
 	err = options->python ? run_python(&script, input, &pipeline, error) :
 				input_run(input, &pipeline, error);
+	if (!err)
+		warn_if_none_selected(&script);
 	for (unsigned int i = 0; i < input->threads; i++) {
 		vec_free(&script.workers[i].frames);
 		vec_free(&script.workers[i].sampled);

@@ -28,6 +28,7 @@ struct script_worker {
 	struct resolver *resolver;
 	const struct visit *visit;
 	u32 fields; /* of the record at hand */
+	bool selected_any;
 	frame_vec frames;
 	struct edge_cache edges;
 

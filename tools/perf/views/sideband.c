@@ -5,7 +5,6 @@
 
 #include "views/notation.h"
 
-#define POKE_BYTES_PER_LINE 16
 #define NAMESPACES_PER_LINE 4
 
 static void print_range(struct outbuf *out, s32 pid, s32 tid, u64 start, u64 length, u64 pgoff)
@@ -135,25 +134,6 @@ static void print_cgroup(struct outbuf *out, const struct record *record, struct
 	outbuf_printf(out, " cgroup: %" PRIu64 " %s\n", id, cursor_text(body, body->left));
 }
 
-static void print_poked_bytes(struct outbuf *out, const char *age, const u8 *bytes, size_t size)
-{
-	for (size_t at = 0; bytes && at < size; at += POKE_BYTES_PER_LINE) {
-		outbuf_printf(out, "%15s bytes:", age);
-		print_hex_bytes(out, " ", bytes + at, min(size - at, POKE_BYTES_PER_LINE));
-		outbuf_putc(out, '\n');
-	}
-}
-
-static void print_text_poke(struct outbuf *out, const struct record *record, struct cursor *body)
-{
-	u64 address = cursor_u64(body);
-	u32 old_size = cursor_u16(body), new_size = cursor_u16(body);
-
-	outbuf_printf(out, " %" PRIx64 "  old len %u new len %u\n", address, old_size, new_size);
-	print_poked_bytes(out, "Old", cursor_take(body, old_size), old_size);
-	print_poked_bytes(out, "New", cursor_take(body, new_size), new_size);
-}
-
 static void print_hardware_id(struct outbuf *out, const struct record *record, struct cursor *body)
 {
 	outbuf_printf(out, " hw_id: %#" PRIx64 "\n", cursor_u64(body));
@@ -186,7 +166,7 @@ static const struct {
 	KERNEL_RECORD(KSYMBOL, print_ksymbol),
 	KERNEL_RECORD(BPF_EVENT, print_bpf),
 	KERNEL_RECORD(CGROUP, print_cgroup),
-	KERNEL_RECORD(TEXT_POKE, print_text_poke),
+	KERNEL_RECORD(TEXT_POKE, NULL),
 	KERNEL_RECORD(AUX_OUTPUT_HW_ID, print_hardware_id),
 	HEADER_RECORD(ATTR),
 	HEADER_RECORD(EVENT_TYPE),

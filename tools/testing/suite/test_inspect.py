@@ -65,7 +65,12 @@ def test_stock_recordings(kind):
     path = stock_recording(kind)
     if kind != "tracepoints-pipe":
         check_listings(path)
-    if kind != "threads":
+    if kind == "system-wide":
+        # Other programs may do one of the things that the reference gets wrong.
+        assert_same_text(*(re.sub(r"(?m)^ \.+ (thread|dso): .*", "",
+                                  program("report", "-D", "-i", path).stdout)
+                           for program in (perf, reference)))
+    elif kind != "threads":
         assert_same("report", "-D", "-i", path)
 
 
@@ -209,6 +214,18 @@ def test_every_side_band_record(tmp_path, command, pipe):
     event = Event("cycles", sample_type=PLAIN_FIELDS, flags=["exclude_guest"])
     path = Recording([event], side_band()).write(tmp_path / "perf.data", pipe=pipe)
     assert "NAMESPACES" in assert_same(*command.split(), "-i", path)
+
+
+def test_dump_names_patched_code(tmp_path):
+    kernel = 0xffffffff81000000
+    (tmp_path / "kallsyms").write_text(f"{kernel:x} T _text\n{kernel + 0x100:x} T patched\n"
+                                       f"{kernel + 0x200:x} T _etext\n")
+    poke = struct.pack("<QHH4s", kernel + 0x105, 2, 2, b"abcd")
+    records = [Mmap(-1, kernel, 0x1000, "[kernel.kallsyms]_text", offset=kernel),
+               Raw(RecordType.TEXT_POKE, poke, pid=7, time=5)]
+    path = Recording([Event(sample_type=PLAIN_FIELDS)], records).write(tmp_path / "perf.data")
+    assert " patched+0x5 old len 2" in assert_same("script", "-D", "-i", path, "--kallsyms",
+                                                   tmp_path / "kallsyms")
 
 
 def test_record_that_promises_too_much(tmp_path):

@@ -175,6 +175,7 @@ def test_inlined_frames_in_histories(tmp_path):
     ("-t .", 129, "-t takes"),
     ("one two", 129, "two"),
     ("-s parent", 1, "lacks the --sort key 'parent'"),
+    ("-s ipc_lbr", 1, "lacks the --sort key 'ipc_lbr'"),
     ("--mem-mode -s mem", 1, "lacks the option --mem-mode"),
     ("--tui", 1, "lacks the option --tui"),
     ("--hierarchy", 1, "lacks the option --hierarchy"),
@@ -191,6 +192,15 @@ def test_refusals(tmp_path, arguments, status, complaint):
 def test_no_samples_is_an_error(tmp_path):
     result = report(tmp_path, Recording(records=START), check=False)
     assert result.returncode == 1 and "has no samples" in result.stderr
+
+
+@pytest.mark.parametrize("arguments", ["-c other", "-d libother.so", "--pid 8", "absent",
+                                       "--percent-limit 60"])
+def test_an_empty_table_is_warned_of(tmp_path, arguments):
+    recording = of_branches([Branch(1, 2), Branch(3, 4)])
+    assert "no row" not in report(tmp_path, recording).stderr
+    result = report(tmp_path, recording, *arguments.split())
+    assert "%" not in result.stdout and "no row passes" in result.stderr
 
 
 def test_terminal_gets_a_pager_and_colour(tmp_path):

@@ -184,6 +184,13 @@ def test_refusals(busy, options, complaint):
     assert result.returncode and complaint in result.stderr and not result.stdout
 
 
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_warns_when_no_sample_passes(busy, form):
+    assert not perf("script", "-i", busy[1], *form, "--pid", 100).stderr
+    result = perf("script", "-i", busy[1], *form, "--pid", 1)
+    assert not result.stdout and "all 3000 samples were left out, by the filters" in result.stderr
+
+
 def test_warns_when_there_are_no_branch_stacks(tmp_path):
     path = generate(fixture("c-pie-bfd"), depth=0).write(tmp_path / "perf.data")
     assert "has no branch stacks" in perf("script", "-i", path, "-F", "brstack").stderr
