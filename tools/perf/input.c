@@ -187,8 +187,7 @@ bool input_selects(const struct input *input, const struct visit *visit)
 	struct location location;
 
 	/* As in perf, a guest's samples are left out. */
-	if (sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
-	    sample->cpumode == PERF_RECORD_MISC_GUEST_USER)
+	if (sample_is_guest(sample))
 		return false;
 	if (!filter)
 		return true;

@@ -53,6 +53,12 @@ struct sample {
 	u64 aux_size;
 };
 
+static inline bool sample_is_guest(const struct sample *sample)
+{
+	return sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	       sample->cpumode == PERF_RECORD_MISC_GUEST_USER;
+}
+
 /* Parses a sample, or the id that follows any other kernel record. Thread-safe. */
 int sample_parse(struct sample *sample, const struct record *record, struct error *error);
 

@@ -146,12 +146,6 @@ static void count_sample(struct tally *tally, const struct visit *visit, u32 con
 		count_chain(tally, visit, context, entry);
 }
 
-static bool is_guest(const struct sample *sample)
-{
-	return sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
-	       sample->cpumode == PERF_RECORD_MISC_GUEST_USER;
-}
-
 /* Samples of other times and CPUs do not exist. Those that other filters reject stay in totals. */
 void tally_sample(struct tally *tally, const struct visit *visit)
 {
@@ -169,7 +163,7 @@ void tally_sample(struct tally *tally, const struct visit *visit)
 			&location);
 	if (options->chain.hide_unresolved && !location.place.symbol)
 		return;
-	passes = !is_guest(sample) && filter_passes_task(filter, visit->task, sample->pid) &&
+	passes = !sample_is_guest(sample) && filter_passes_task(filter, visit->task, sample->pid) &&
 		 filter_passes_location(filter, &location);
 
 	context = add_context(tally, visit, !passes);
