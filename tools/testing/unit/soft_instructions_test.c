@@ -25,6 +25,7 @@
 #define DATA_BYTES (2 * PAGE_BYTES)
 #define CODE_BYTES (2 * PAGE_BYTES)
 #define XSAVE_X87_SSE_AVX 7
+#define XSAVE_AVX512 0xe0
 
 struct state {
 	struct user_regs_struct regs;
@@ -103,6 +104,10 @@ static void random_bytes(struct rig *rig, u8 *at)
 		at[0] = family == 10 ? 0xc5 : family == 11 ? 0x62 : 0xc4;
 		if (family > 10)
 			at[1] = (at[1] & 0xe0) | (1 + below(rig, 3));
+		if (family == 11) {
+			at[2] |= 4;
+			at[3] &= below(rig, 2) ? 0xff : 0x6f; /* no zeroing and no broadcast */
+		}
 		if (below(rig, 2))
 			at[family == 10 ? 1 : 2] |= 0x78; /* no second source */
 		return;
@@ -122,6 +127,7 @@ static void random_bytes(struct rig *rig, u8 *at)
 
 static void random_state(struct rig *rig)
 {
+	const struct avx512_offsets *at = &rig->runner->machine->avx512;
 	struct user_fpregs_struct *fpu = &rig->before.image.legacy;
 	struct user_regs_struct *regs = &rig->before.regs;
 
@@ -133,6 +139,11 @@ static void random_state(struct rig *rig)
 	fill(rig, fpu->xmm_space, sizeof(fpu->xmm_space));
 	if (__builtin_cpu_supports("avx"))
 		fill(rig, rig->before.image.ymm_high, sizeof(rig->before.image.ymm_high));
+	if (at->masks) {
+		fill(rig, rig->before.whole + at->masks, 8 * sizeof(u64));
+		fill(rig, rig->before.whole + at->zmm_high, 16UL * 32);
+		fill(rig, rig->before.whole + at->last_vectors, 16UL * VECTOR_BYTES);
+	}
 	/* Any rounding, precision and status, and now and then an unmasked exception. */
 	fpu->mxcsr = (below(rig, 16) ? 0x1f80 : 0) | (next_random(&rig->seed) & 0xe07f);
 	fpu->cwd = 0x27f | (next_random(&rig->seed) & 0xd00);
@@ -157,7 +168,7 @@ static u8 *aim(struct rig *rig, const ZydisDecodedOperand *operand, u8 *instruct
 		     (below(rig, 4) ? 64 * below(rig, 4) : below(rig, 256));
 	u64 rest = (u64)target - (memory->segment == ZYDIS_REGISTER_FS ? regs->fs_base : 0);
 
-	fill(rig, target - 16, 64);
+	fill(rig, target - 16, 32 + OPERAND_BYTES_MAX);
 	if (index >= 0) {
 		*gpr(regs, index) = below(rig, 1000) - 500;
 		rest -= *gpr(regs, index) * memory->scale;
@@ -220,13 +231,17 @@ static void poison(struct rig *rig)
 	/* A quarter of the parts. */
 	rig->poisoned = next_random(&rig->seed);
 	rig->poisoned &= next_random(&rig->seed);
-	rig->poisoned &=
-		PARTS_GPR | PART_FLAGS(FLAGS_STATUS) | PARTS_XMM | PARTS_YMM_HIGH | PART_X87;
+	rig->poisoned &= PARTS_GPR | PART_FLAGS(FLAGS_STATUS) | PARTS_XMM | PARTS_ABOVE_XMM |
+			 PART_X87 | PART_AVX512;
 	for (int i = 0; i < 16; i++) {
 		cpu->gpr[i] ^= rig->poisoned & PART_GPR(i) ? next_random(&rig->seed) : 0;
-		for (int at = 0; at < 32; at++)
-			if (rig->poisoned & (at < 16 ? PART_XMM(i) : PART_YMM_HIGH(i)))
-				cpu->ymm[i][at] ^= next_random(&rig->seed);
+		for (int at = 0; at < VECTOR_BYTES; at++)
+			if (rig->poisoned & (at < 16 ? PART_XMM(i) : PART_ABOVE_XMM(i)))
+				cpu->vector[i][at] ^= next_random(&rig->seed);
+	}
+	if (rig->poisoned & PART_AVX512) {
+		memset(cpu->mask, (int)below(rig, 256), sizeof(cpu->mask));
+		memset(cpu->vector + 16, (int)below(rig, 256), sizeof(cpu->vector) / 2);
 	}
 	cpu->flags ^= rig->poisoned >> PART_FLAGS_SHIFT & FLAGS_STATUS;
 	if (rig->poisoned & PART_X87)
@@ -240,6 +255,8 @@ static void transfer_state(struct rig *rig, struct state *state, bool set)
 
 	if (set)
 		state->image.header[0] |= __builtin_cpu_supports("avx") ? XSAVE_X87_SSE_AVX : 3;
+	if (set && __builtin_cpu_supports("avx512f"))
+		state->image.header[0] |= XSAVE_AVX512;
 	CHECK(!ptrace(set ? PTRACE_SETREGS : PTRACE_GETREGS, rig->child, NULL, &state->regs));
 	CHECK(!ptrace(set ? PTRACE_SETREGSET : PTRACE_GETREGSET, rig->child, NT_X86_XSTATE,
 		      &whole));
@@ -269,6 +286,21 @@ static bool same_x87(const struct user_fpregs_struct *a, const struct user_fpreg
 	return a->cwd == b->cwd && a->swd == b->swd && a->ftw == b->ftw;
 }
 
+static bool same_avx512(const struct rig *rig)
+{
+	const struct avx512_offsets *at = &rig->runner->machine->avx512;
+	const struct cpu *cpu = rig->runner->machine->cpu;
+	const u8 *real = rig->after.whole;
+
+	for (size_t i = 0; i < 16; i++)
+		if (!(cpu->unknown & PART_ABOVE_XMM(i)) &&
+		    memcmp(cpu->vector[i] + 32, real + at->zmm_high + 32 * i, 32) != 0)
+			return false;
+	return (cpu->unknown & PART_AVX512) ||
+	       (!memcmp(cpu->mask, real + at->masks, sizeof(cpu->mask)) &&
+		!memcmp(cpu->vector + 16, real + at->last_vectors, sizeof(cpu->vector) / 2));
+}
+
 /* Names a known part of the interpreter's state that is not the CPU's. */
 static const char *difference(struct rig *rig, const struct user_fpregs_struct *fpu)
 {
@@ -281,11 +313,13 @@ static const char *difference(struct rig *rig, const struct user_fpregs_struct *
 		if ((known & PART_GPR(i)) && cpu->gpr[i] != *gpr(&rig->after.regs, (int)i))
 			return "a general register";
 		if (((known & PART_XMM(i)) &&
-		     memcmp(cpu->ymm[i], &real->legacy.xmm_space[4 * i], 16) != 0) ||
-		    ((known & PART_YMM_HIGH(i)) &&
-		     memcmp(cpu->ymm[i] + 16, real->ymm_high[i], 16) != 0))
+		     memcmp(cpu->vector[i], &real->legacy.xmm_space[4 * i], 16) != 0) ||
+		    ((known & PART_ABOVE_XMM(i)) &&
+		     memcmp(cpu->vector[i] + 16, real->ymm_high[i], 16) != 0))
 			return "a vector register";
 	}
+	if (__builtin_cpu_supports("avx512f") && !same_avx512(rig))
+		return "a register of AVX-512";
 	if (cpu->gpr[GPR_IP] != rig->after.regs.rip)
 		return "rip";
 	if ((cpu->flags ^ rig->after.regs.eflags) &
@@ -309,19 +343,18 @@ static const char *difference(struct rig *rig, const struct user_fpregs_struct *
 
 /*
  * A branch is declined if it leads nowhere, while the CPU faults only once it is there. SHA
- * operands must be aligned, which only Intel enforces.
+ * operands must be aligned, which only Intel enforces. A mask can hide a fault.
  */
 static bool may_decline(const struct rig *rig)
 {
-	return is_branch(rig) || rig->decoded.info.meta.isa_ext == ZYDIS_ISA_EXT_SHA;
+	return is_branch(rig) || rig->decoded.info.meta.isa_ext == ZYDIS_ISA_EXT_SHA ||
+	       rig->decoded.info.avx.mask.reg > ZYDIS_REGISTER_K0;
 }
 
 static const char *judge(struct rig *rig, enum run_end end, const struct user_fpregs_struct *fpu)
 {
 	u64 undefined = PART_FLAGS(FLAGS_STATUS), unknown = rig->runner->machine->cpu->unknown;
-	bool certain = !rig->poisoned && !(unknown & ~undefined) &&
-		       rig->decoded.info.meta.isa_ext != ZYDIS_ISA_EXT_AVX512EVEX &&
-		       rig->decoded.info.meta.isa_ext != ZYDIS_ISA_EXT_AVX512VEX;
+	bool certain = !rig->poisoned && !(unknown & ~undefined);
 
 	/* What the interpreter declines could do anything to the child. */
 	if (end == RUN_UNSUPPORTED || end == RUN_SYSCALL)

@@ -20,16 +20,18 @@
 	extern const u8 name[]; \
 	__asm__(".pushsection .text\n" #name ": " text "; syscall\n.popsection")
 #define IF_EAX "test %eax, %eax; jz 1f; nop; 1: jmp 2f; 2:"
+/* What depends on an unknown value is not executed, so any CPU will do. */
+#define CLOCK_IN_ZMM17 "rdtsc; vpbroadcastd %eax, %zmm17; xor %eax, %eax;"
 
 SNIPPET(clock_decides, "jmp 3f; 3: rdtsc;" IF_EAX);
 SNIPPET(clock_is_unused, "rdtsc; add %eax, %edx; push %rdx; xor %eax, %eax;" IF_EAX);
 SNIPPET(clock_through_memory, "rdtsc; push %rax; mov $0, %eax; movzbl 3(%rsp), %eax;" IF_EAX);
 SNIPPET(clock_overwritten, "rdtsc; push %rax; movl $0, (%rsp); mov (%rsp), %eax;" IF_EAX);
 SNIPPET(clock_as_address, "rdtsc; movb $0, (%rax); jmp 1f; 1:");
-SNIPPET(avx512_decides, "vpcmpeqb (%rsp), %ymm16, %k0; kmovd %k0, %eax;" IF_EAX);
-SNIPPET(avx512_flags, "xor %eax, %eax; kortestd %k0, %k1; jz 1f; nop; 1:");
-SNIPPET(avx512_store, "vmovdqu64 %zmm17, -64(%rsp); mov -4(%rsp), %eax;" IF_EAX);
-SNIPPET(avx512_aside, "vmovdqu64 %zmm17, -64(%rsp); mov (%rsp), %eax;" IF_EAX);
+SNIPPET(avx512_decides, CLOCK_IN_ZMM17 "vpcmpeqb (%rsp), %ymm17, %k0; kmovd %k0, %eax;" IF_EAX);
+SNIPPET(avx512_flags, CLOCK_IN_ZMM17 "vpmovd2m %zmm17, %k1; kortestd %k0, %k1; jz 1f; nop; 1:");
+SNIPPET(avx512_store, CLOCK_IN_ZMM17 "vmovdqu64 %zmm17, -64(%rsp); mov -4(%rsp), %eax;" IF_EAX);
+SNIPPET(avx512_aside, CLOCK_IN_ZMM17 "vmovdqu64 %zmm17, -64(%rsp); mov (%rsp), %eax;" IF_EAX);
 SNIPPET(divides_by_zero, "jmp 1f; 1: xor %ecx, %ecx; div %ecx; jmp 2f; 2:");
 SNIPPET(breaks, "jmp 1f; 1: int3; jmp 2f; 2:");
 SNIPPET(spins, "1: jmp 1b");

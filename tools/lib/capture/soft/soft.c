@@ -174,7 +174,8 @@ static void warn_of_short_stacks(const struct warnings *warnings, const struct s
 	static const char *const causes[RUN_END_COUNT] = {
 		[RUN_SPENT] = "the branches that the filter wants are too far apart",
 		[RUN_SYSCALL] = "they end at a system call",
-		[RUN_UNKNOWN] = "they end where a branch depends on the clock or on AVX-512 code",
+		[RUN_UNKNOWN] =
+			"they end where a branch depends on the clock, or on another value that cannot be known",
 		[RUN_FAULT] = "they end at a fault, or at memory that cannot be read",
 		[RUN_UNSUPPORTED] = "they end at an instruction that the software source lacks",
 	};

@@ -35,7 +35,8 @@ static bool is_harmless_base(const ZydisDecodedInstruction *instruction)
 static bool is_harmless(const ZydisDecodedInstruction *instruction)
 {
 	if (instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_LEGACY &&
-	    instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_VEX)
+	    instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_VEX &&
+	    instruction->encoding != ZYDIS_INSTRUCTION_ENCODING_EVEX)
 		return false;
 	switch (instruction->meta.isa_ext) {
 	case ZYDIS_ISA_EXT_BASE:
@@ -44,10 +45,16 @@ static bool is_harmless(const ZydisDecodedInstruction *instruction)
 	case ZYDIS_ISA_EXT_X87:
 		/* The environment holds the last instruction's address, which would be a stub's. */
 		return instruction->mnemonic != ZYDIS_MNEMONIC_FNSTENV;
+	case ZYDIS_ISA_EXT_AVX512EVEX:
+		/* These use registers beside those that they name. */
+		return instruction->meta.category != ZYDIS_CATEGORY_AVX512_4FMAPS &&
+		       instruction->meta.category != ZYDIS_CATEGORY_AVX512_4VNNIW &&
+		       instruction->meta.category != ZYDIS_CATEGORY_AVX512_VP2INTERSECT;
 	case ZYDIS_ISA_EXT_ADOX_ADCX:
 	case ZYDIS_ISA_EXT_AES:
 	case ZYDIS_ISA_EXT_AVX:
 	case ZYDIS_ISA_EXT_AVX2:
+	case ZYDIS_ISA_EXT_AVX512VEX:
 	case ZYDIS_ISA_EXT_AVXAES:
 	case ZYDIS_ISA_EXT_AVX_VNNI:
 	case ZYDIS_ISA_EXT_BMI1:
@@ -91,8 +98,7 @@ static bool is_opaque(const ZydisDecodedInstruction *instruction)
 	case ZYDIS_MNEMONIC_XGETBV:
 		return true;
 	default:
-		return instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ||
-		       instruction->meta.isa_ext == ZYDIS_ISA_EXT_AVX512VEX ||
+		return instruction->meta.category == ZYDIS_CATEGORY_GATHER ||
 		       instruction->meta.isa_ext == ZYDIS_ISA_EXT_AVX2GATHER;
 	}
 }
@@ -126,42 +132,62 @@ static bool is_written(const ZydisDecodedOperand *operand)
 	return operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
 }
 
-static void note_vector(const ZydisDecodedInstruction *instruction,
-			const ZydisDecodedOperand *operand, struct op *op, u64 *used)
+/* It is one part for many registers, so whatever writes one of them also depends on it. */
+static void note_avx512_state(const ZydisDecodedOperand *operand, struct op *op)
 {
-	/* xmm0 to xmm31, then ymm, then zmm. Only opaque instructions reach those above 15. */
+	op->traits |= TRAIT_VECTOR;
+	op->reads |= PART_AVX512;
+	if (is_written(operand))
+		op->writes |= PART_AVX512;
+}
+
+static void note_vector(const ZydisDecodedInstruction *instruction,
+			const ZydisDecodedOperand *operand, struct op *op,
+			struct stub_request *request)
+{
+	/* xmm0 to xmm31, then ymm, then zmm. */
 	unsigned int index = (operand->reg.value - ZYDIS_REGISTER_XMM0) % 32;
 	bool legacy = instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY;
+	u8 bytes = legacy ? 16 : operand->reg.value >= ZYDIS_REGISTER_ZMM0 ? 64 : 32;
 	u64 parts;
 
-	op->traits |= TRAIT_VECTOR;
-	if (index >= 16)
+	request->vector_bytes = max(request->vector_bytes, bytes);
+	request->used.vectors |= BIT(index);
+	request->written.vectors |= is_written(operand) ? BIT(index) : 0;
+	if (index >= 16) {
+		note_avx512_state(operand, op);
 		return;
+	}
+	op->traits |= TRAIT_VECTOR;
 	parts = PART_XMM(index);
 	if (operand->reg.value >= ZYDIS_REGISTER_YMM0)
-		parts |= PART_YMM_HIGH(index);
-	*used |= parts;
+		parts |= PART_ABOVE_XMM(index);
 	if (is_read(instruction, operand) || (legacy && operand->size < 128))
 		op->reads |= parts;
 	if (is_written(operand))
-		op->writes |= legacy ? parts : parts | PART_YMM_HIGH(index);
+		op->writes |= legacy ? parts : parts | PART_ABOVE_XMM(index);
 }
 
 /* Returns false for a register that no stub may touch. */
 static bool note_register(const ZydisDecodedInstruction *instruction,
-			  const ZydisDecodedOperand *operand, struct op *op, u64 *used)
+			  const ZydisDecodedOperand *operand, struct op *op,
+			  struct stub_request *request)
 {
 	ZydisRegister reg = operand->reg.value;
 	int index = gpr_index(reg);
 
 	if (index >= 0) {
-		*used |= PART_GPR(index);
+		request->used.gprs |= BIT(index);
 		if (is_read(instruction, operand) || reg < ZYDIS_REGISTER_EAX)
 			op->reads |= PART_GPR(index);
 		if (is_written(operand))
 			op->writes |= PART_GPR(index);
 	} else if (reg >= ZYDIS_REGISTER_XMM0 && reg <= ZYDIS_REGISTER_ZMM31) {
-		note_vector(instruction, operand, op, used);
+		note_vector(instruction, operand, op, request);
+	} else if (reg >= ZYDIS_REGISTER_K0 && reg <= ZYDIS_REGISTER_K7) {
+		request->used.masks |= BIT(reg - ZYDIS_REGISTER_K0);
+		request->written.masks |= is_written(operand) ? BIT(reg - ZYDIS_REGISTER_K0) : 0;
+		note_avx512_state(operand, op);
 	} else if (reg >= ZYDIS_REGISTER_ST0 && reg <= ZYDIS_REGISTER_MM7) {
 		op->traits |= TRAIT_X87;
 	} else if (reg == ZYDIS_REGISTER_MXCSR) {
@@ -188,7 +214,9 @@ static bool needs_alignment(const ZydisDecodedInstruction *instruction, unsigned
 	default:
 		if (instruction->encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY)
 			return size == 16;
-		return instruction->meta.exception_class == ZYDIS_EXCEPTION_CLASS_AVX1;
+		return instruction->meta.exception_class == ZYDIS_EXCEPTION_CLASS_AVX1 ||
+		       instruction->meta.exception_class == ZYDIS_EXCEPTION_CLASS_E1 ||
+		       instruction->meta.exception_class == ZYDIS_EXCEPTION_CLASS_E1NF;
 	}
 }
 
@@ -202,7 +230,7 @@ static bool note_memory(const struct decoded *decoded, const ZydisDecodedOperand
 		return true;
 	if (operand->mem.type != ZYDIS_MEMOP_TYPE_MEM ||
 	    operand->encoding != ZYDIS_OPERAND_ENCODING_MODRM_RM || !size ||
-	    size > (op->kind == OP_OPAQUE ? 64 : OPERAND_BYTES_MAX))
+	    size > OPERAND_BYTES_MAX)
 		return false;
 	op->size = size;
 	if (is_written(operand))
@@ -315,26 +343,22 @@ static bool redirect_operand(const struct decoded *decoded, bool has_memory,
 	return length <= INSTRUCTION_BYTES_MAX;
 }
 
-static bool make_stub(struct native *native, const struct decoded *decoded, u64 used, struct op *op)
+static bool make_stub(struct native *native, const struct decoded *decoded,
+		      struct stub_request *request, struct op *op)
 {
-	struct stub_request request = {
-		.vex = decoded->instruction.encoding == ZYDIS_INSTRUCTION_ENCODING_VEX,
-		.reads_flags = op->reads & PART_FLAGS(FLAGS_STATUS),
-		.writes_flags = op->writes & PART_FLAGS(FLAGS_STATUS),
-		.used = used,
-		.written = op->writes,
-	};
-
-	if (!redirect_operand(decoded, op->traits & (TRAIT_LOADS | TRAIT_STORES), &request))
+	request->reads_flags = op->reads & PART_FLAGS(FLAGS_STATUS);
+	request->writes_flags = op->writes & PART_FLAGS(FLAGS_STATUS);
+	request->written.gprs = op->writes & PARTS_GPR;
+	if (!redirect_operand(decoded, op->traits & (TRAIT_LOADS | TRAIT_STORES), request))
 		return false;
-	op->stub = native_stub(native, &request);
+	op->stub = native_stub(native, request);
 	return op->stub;
 }
 
 bool translate_computation(struct native *native, const struct decoded *decoded, struct op *op)
 {
 	const ZydisDecodedInstruction *instruction = &decoded->instruction;
-	u64 used = 0;
+	struct stub_request request = {};
 
 	op->kind = is_opaque(instruction) ? OP_OPAQUE : OP_NATIVE;
 	if (op->kind == OP_NATIVE && !is_harmless(instruction))
@@ -346,10 +370,10 @@ bool translate_computation(struct native *native, const struct decoded *decoded,
 		    !note_memory(decoded, operand, op))
 			return false;
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-		    !note_register(instruction, operand, op, &used) && op->kind != OP_OPAQUE)
+		    !note_register(instruction, operand, op, &request) && op->kind != OP_OPAQUE)
 			return false;
 	}
-	if (is_zero_idiom(decoded))
+	if (is_zero_idiom(decoded) && !(op->reads & PART_AVX512))
 		op->reads = 0;
 	note_flags(decoded, op);
 	/* From memory to a general register, a conversion names no vector, yet uses MXCSR. */
@@ -369,6 +393,6 @@ bool translate_computation(struct native *native, const struct decoded *decoded,
 		op->kind = OP_BIT_STRING;
 		op->from = gpr_index(decoded->operands[1].reg.value);
 	}
-	return make_stub(native, decoded, used, op);
+	return make_stub(native, decoded, &request, op);
 }
 #endif

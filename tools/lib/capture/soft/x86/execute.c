@@ -231,7 +231,7 @@ static enum run_end zero_vectors(struct machine *machine, const struct op *op)
 	if (!has_state_for(machine, TRAIT_VECTOR))
 		return RUN_FAULT;
 	for (size_t i = 0; i < 16; i++)
-		memset(machine->cpu->ymm[i] + kept, 0, 32 - kept);
+		memset(machine->cpu->vector[i] + kept, 0, VECTOR_BYTES - kept);
 	set_known(machine->cpu, op->writes, true);
 	return RUN_GOES_ON;
 }

@@ -4,6 +4,7 @@
 
 #ifdef ISA_X86_64
 #include <asm/perf_regs.h>
+#include <cpuid.h>
 #include <elf.h>
 #include <sys/ptrace.h>
 #include <sys/uio.h>
@@ -23,6 +24,14 @@ struct block_entry {
 	struct block *block;
 };
 
+static u32 xsave_offset(unsigned int component)
+{
+	unsigned int size, offset, unused[2];
+
+	__cpuid_count(0xd, component, size, offset, unused[0], unused[1]);
+	return offset;
+}
+
 int machine_create(struct code *code, struct machine **created, struct error *error)
 {
 	struct machine *machine = xnew(struct machine);
@@ -35,6 +44,9 @@ int machine_create(struct code *code, struct machine **created, struct error *er
 	machine->cpu = machine->native.cpu;
 	machine->memory = code->memory;
 	machine->code = code;
+	if (__builtin_cpu_supports("avx512f"))
+		machine->avx512 = (struct avx512_offsets){ xsave_offset(5), xsave_offset(6),
+							   xsave_offset(7) };
 	translator_init(&machine->translator, &machine->native);
 	table_init(&machine->blocks, sizeof(struct block_key), sizeof(struct block_entry));
 	*created = machine;
@@ -72,6 +84,18 @@ void machine_begin_run(struct machine *machine, pid_t tid, const struct user_reg
 	machine->loaded = 0;
 }
 
+static void load_avx512(struct machine *machine)
+{
+	const struct avx512_offsets *at = &machine->avx512;
+	const u8 *image = (const u8 *)&machine->image;
+	struct cpu *cpu = machine->cpu;
+
+	memcpy(cpu->mask, image + at->masks, sizeof(cpu->mask));
+	for (size_t i = 0; i < 16; i++)
+		memcpy(cpu->vector[i] + 32, image + at->zmm_high + 32 * i, 32);
+	memcpy(cpu->vector + 16, image + at->last_vectors, sizeof(cpu->vector) / 2);
+}
+
 static bool load_vectors(struct machine *machine)
 {
 	struct xsave_image *image = &machine->image;
@@ -81,9 +105,11 @@ static bool load_vectors(struct machine *machine)
 	    ptrace(PTRACE_GETFPREGS, machine->tid, NULL, &image->legacy))
 		return false;
 	for (size_t i = 0; i < 16; i++) {
-		memcpy(machine->cpu->ymm[i], &image->legacy.xmm_space[4 * i], 16);
-		memcpy(machine->cpu->ymm[i] + 16, image->ymm_high[i], 16);
+		memcpy(machine->cpu->vector[i], &image->legacy.xmm_space[4 * i], 16);
+		memcpy(machine->cpu->vector[i] + 16, image->ymm_high[i], 16);
 	}
+	if (machine->avx512.last_vectors)
+		load_avx512(machine);
 	machine->host_mxcsr = _mm_getcsr();
 	_mm_setcsr(image->legacy.mxcsr);
 	machine->loaded |= TRAIT_VECTOR;

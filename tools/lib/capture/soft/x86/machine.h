@@ -22,7 +22,15 @@ struct xsave_image {
 	struct user_fpregs_struct legacy;
 	u8 header[64];
 	u8 ymm_high[16][16];
+	u8 rest[2 * KIB];
 } __attribute__((aligned(16)));
+
+/* Where in that AVX-512's registers lie. All is 0 on a CPU without them. */
+struct avx512_offsets {
+	u32 masks;
+	u32 zmm_high;
+	u32 last_vectors;
+};
 
 struct machine {
 	struct cpu *cpu;
@@ -37,6 +45,7 @@ struct machine {
 	u32 host_mxcsr;
 	u64 cs;
 	u64 ss;
+	struct avx512_offsets avx512;
 	struct xsave_image image;
 };
 

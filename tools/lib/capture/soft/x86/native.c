@@ -59,30 +59,47 @@ static void put_gpr_move(struct native *native, unsigned int reg, const u64 *slo
 	put_rip_operand(native, store ? 0x89 : 0x8b, reg, slot);
 }
 
-/* movups or vmovups */
-static void put_vector_move(struct native *native, unsigned int reg, bool vex, bool wide,
-			    bool store)
+/* movups, in the oldest encoding that will do. */
+static void put_vector_move(struct native *native, unsigned int reg, unsigned int bytes, bool store)
 {
-	if (vex)
-		put(native, 0xc5, (reg < 8 ? 0xf8 : 0x78) | wide << 2);
+	if (reg >= 16 || bytes == 64)
+		put(native, 0x62, (reg & 8 ? 0x61 : 0xe1) | (reg & 16 ? 0 : 0x10), 0x7c,
+		    bytes | 0x08);
+	else if (bytes == 32)
+		put(native, 0xc5, reg < 8 ? 0xfc : 0x7c);
 	else if (reg < 8)
 		put(native, 0x0f);
 	else
 		put(native, 0x44, 0x0f);
-	put_rip_operand(native, store ? 0x11 : 0x10, reg, native->cpu->ymm[reg]);
+	put_rip_operand(native, store ? 0x11 : 0x10, reg, native->cpu->vector[reg]);
 }
 
-static void put_moves(struct native *native, u64 parts, bool vex, bool store)
+static void put_moves(struct native *native, const struct register_set *set,
+		      unsigned int vector_bytes, bool store)
 {
-	for (u64 left = parts & PARTS_GPR; left; left &= left - 1) {
-		unsigned int reg = __builtin_ctzll(left);
+	for (u32 left = set->gprs; left; left &= left - 1) {
+		unsigned int reg = __builtin_ctz(left);
 
 		put_gpr_move(native, reg, &native->cpu->gpr[reg], store);
 	}
-	for (u64 left = (parts & PARTS_XMM) / PART_XMM(0); left; left &= left - 1) {
-		unsigned int reg = __builtin_ctzll(left);
+	for (u32 left = set->vectors; left; left &= left - 1)
+		put_vector_move(native, __builtin_ctz(left), vector_bytes, store);
+	for (u32 left = set->masks; left; left &= left - 1) {
+		unsigned int reg = __builtin_ctz(left);
 
-		put_vector_move(native, reg, vex, parts & PART_YMM_HIGH(reg), store);
+		put(native, 0xc4, 0xe1, 0xf8); /* kmovq */
+		put_rip_operand(native, store ? 0x91 : 0x90, reg, &native->cpu->mask[reg]);
+	}
+}
+
+/* Writing a ymm register clears the rest of its zmm. Moving all of that would slow some CPUs. */
+static void put_clearing_from_rax(struct native *native, u32 vectors)
+{
+	for (; vectors; vectors &= vectors - 1) {
+		const u8 *vector = native->cpu->vector[__builtin_ctz(vectors)];
+
+		for (size_t at = 32; at < VECTOR_BYTES; at += 8)
+			put_gpr_move(native, GPR_AX, (const u64 *)(vector + at), true);
 	}
 }
 
@@ -175,12 +192,14 @@ static void put_stub(struct native *native, const struct stub_request *request)
 {
 	if (request->reads_flags)
 		put(native, 0x89, 0xf8, 0x04, 0x7f, 0x9e); /* mov %edi, %eax; add $127, %al; sahf */
-	put_moves(native, request->used, request->vex, false);
+	put_moves(native, &request->used, request->vector_bytes, false);
 	put_instruction(native, request);
-	put_moves(native, request->written, request->vex, true);
-	if ((request->used | request->written) & PARTS_YMM_HIGH)
+	put_moves(native, &request->written, request->vector_bytes, true);
+	if (request->used.vectors && request->vector_bytes > 16)
 		put(native, 0xc5, 0xf8, 0x77); /* vzeroupper, or our own SSE code would crawl */
 	put(native, 0xb8, 0, 0, 0, 0); /* mov $0, %eax */
+	if (request->vector_bytes == 32)
+		put_clearing_from_rax(native, request->written.vectors);
 	if (request->writes_flags)
 		put(native, 0x9f, 0x0f, 0x90, 0xc0); /* lahf; seto %al */
 	put(native, 0xe9); /* jmp */

@@ -13,16 +13,25 @@
 #include "base/table.h"
 #include "capture/soft/x86/op.h"
 
-#define OPERAND_BYTES_MAX 32
+#define VECTOR_BYTES 64
+#define OPERAND_BYTES_MAX VECTOR_BYTES
 
 /* It lies within the stubs' reach. The x87 state and MXCSR stay in the real registers. */
 struct cpu {
 	u8 operand[OPERAND_BYTES_MAX];
-	u8 ymm[16][32];
+	u8 vector[32][VECTOR_BYTES];
+	u64 mask[8];
 	u64 gpr[GPR_COUNT];
 	u64 flags;
 	u64 unknown; /* parts */
 	u64 host_stack;
+};
+
+/* A bit for each. */
+struct register_set {
+	u32 vectors;
+	u16 gprs;
+	u8 masks;
 };
 
 struct stub_request {
@@ -31,11 +40,11 @@ struct stub_request {
 		u8 length;
 	} instruction;
 	u8 displacement_at; /* where the buffer's 32-bit distance from rip belongs, or 0 */
-	bool vex;
+	u8 vector_bytes; /* how much of each vector is moved: 16 for SSE, which keeps the rest */
 	bool reads_flags;
 	bool writes_flags;
-	u64 used; /* parts */
-	u64 written;
+	struct register_set used;
+	struct register_set written;
 };
 
 #define NATIVE_SIGNALS 3

@@ -39,13 +39,14 @@ enum gpr {
 #define PART_GPR(index) BIT(index)
 #define PART_FLAGS_SHIFT 20
 #define PART_FLAGS(flags) ((u64)((flags)&FLAGS_STATUS) << PART_FLAGS_SHIFT)
-#define PART_X87 BIT(21) /* and MMX; these two lie in gaps between the flags */
+#define PART_X87 BIT(21) /* and MMX; these three lie in gaps between the flags */
 #define PART_MXCSR BIT(23) /* its sticky status bits */
+#define PART_AVX512 BIT(25) /* the masks, and the vectors from 16 on */
 #define PART_XMM(index) BIT(32 + (index))
-#define PART_YMM_HIGH(index) BIT(48 + (index))
+#define PART_ABOVE_XMM(index) BIT(48 + (index))
 #define PARTS_GPR 0xffffULL
 #define PARTS_XMM (0xffffULL << 32)
-#define PARTS_YMM_HIGH (0xffffULL << 48)
+#define PARTS_ABOVE_XMM (0xffffULL << 48)
 
 enum op_kind {
 	OP_NOP,

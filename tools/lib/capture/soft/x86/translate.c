@@ -93,7 +93,7 @@ static bool translate_mnemonic(const struct decoded *decoded, struct op *op)
 		fallthrough;
 	case ZYDIS_MNEMONIC_VZEROUPPER:
 		op->kind = OP_ZERO_VECTORS;
-		op->writes |= PARTS_YMM_HIGH;
+		op->writes |= PARTS_ABOVE_XMM;
 		return true;
 	case ZYDIS_MNEMONIC_ENDBR32:
 	case ZYDIS_MNEMONIC_LFENCE:
