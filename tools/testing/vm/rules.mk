@@ -31,7 +31,7 @@ vm:
 # Usage: $(call guest-tests,ARCH,FILE,EXPRESSION). TESTS narrows the choice, as for `make test`.
 define guest-tests
 	@$(SETUP)/install-packages.sh build test
-	@$(MAKE) all
+	+@$(MAKE) all
 	@tools/testing/qemu/build.sh $(1) >/dev/null
 	@$(VM)/programs.sh $(1) >/dev/null
 	@$(PYTHON) -B -m pytest -n $(JOBS) --dist loadgroup $(VM)/$(2) \
