@@ -13,7 +13,7 @@ here=$(dirname "$(readlink -f "$0")")
 # Versions move on, so the newest package that fits the pattern is taken.
 case ${1:-} in
 arm64) suite=trixie-backports port=arm64 pattern='^linux-binary-[0-9].*-cloud-arm64$' ;;
-x86_64) suite=bookworm port=amd64 pattern='^linux-image-6\.12.*[0-9]-amd64-unsigned$' ;;
+x86_64) suite=bookworm-security port=amd64 pattern='^linux-image-6\.12.*[0-9]-amd64$' ;;
 *) die "usage: $0 arm64|x86_64" ;;
 esac
 image=$CACHE/debian-kernel-$1
