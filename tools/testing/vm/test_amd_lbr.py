@@ -28,17 +28,18 @@ PARTS = ["freeze", "no-freeze"]
 
 # The cases above run under all of lockdep. The long shell tests do without its slowest part.
 FASTER = "lockdep.prove_locking=0"
-CALLS = "perf bench syscall basic --loop 2000 >/dev/null"
+# With fixed periods, this loop is sure of 20 samples. At the default frequency it may get few.
+LOOP = "-o a -- perf test -w brstack 50000"
 TOOL_STEPS = {
     "caps": "cd /sys/bus/event_source/devices/cpu/caps; grep -H . branch*",
     "flags": "grep -m1 ^flags /proc/cpuinfo",
     "doctor": "perf doctor",
-    "plain": f"perf record -N -b -o a -- {CALLS} && perf script -i a -F brstack",
-    "kernel": f"perf record -N -j any,k -o a -- {CALLS} && perf script -i a -F brstack",
-    "taken": "perf record -N -j any,u -e ex_ret_brn_tkn -o a -- perf test -w brstack 50000 && "
+    "plain": f"perf record -N -b -c 100003 {LOOP} && perf script -i a -F brstack",
+    "kernel": f"perf record -N -j any,k -c 100003 {LOOP} && perf script -i a -F brstack",
+    "taken": f"perf record -N -j any,u -e ex_ret_brn_tkn -c 20011 {LOOP} && "
              "perf script -i a -F event,brstacksym",
-    "stock": "./perf record -N --no-buildid -j any,u,save_type -o a -- perf test -w brstack 50000 "
-             "&& ./perf script -i a -F brstacksym",
+    "stock": f"./perf record -N --no-buildid -j any,u,save_type -c 100003 {LOOP} && "
+             "./perf script -i a -F brstacksym",
 }
 KERNEL_TARGET = re.compile(r"/0xffff[0-9a-f]{12}/[PM]/")
 USER_TARGET = re.compile(r"/0x[0-9a-f]{1,12}/[PM]/")

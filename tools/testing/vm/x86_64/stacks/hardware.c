@@ -226,29 +226,42 @@ void erroneous_entries(void)
 	sample_exactly(&sampler);
 }
 
-/* Calls @check for each entry whose source is in the loop, with a step that has that source. */
-static void check_each_entry(void (*check)(const struct perf_branch_entry *, const struct step *))
+typedef bool entry_test(const struct perf_branch_entry *entry, const struct step *step);
+
+static bool holds_throughout(const struct stack *stack, entry_test *holds)
 {
+	for (size_t i = 0; i < stack->count; i++) {
+		for (const struct step *step = plain_loop.steps; step < plain_loop.steps_end;
+		     step++) {
+			if (step->from == stack->entries[i].from &&
+			    !holds(&stack->entries[i], step))
+				return false;
+		}
+	}
+	return true;
+}
+
+/* Tests each entry whose source is in the loop, with a step that has that source. */
+static void check_each_entry(entry_test *holds, const char *field)
+{
+	unsigned int samples = 0, wrong = 0;
 	const struct stack *stack;
 	struct sampler sampler;
 
 	sample_exactly(&sampler);
-	/* The predictor has learnt the loop by the second sample. */
-	sampler_next(&sampler);
-	while ((stack = sampler_next(&sampler)) && sequence_holds(&plain_loop, stack->ip)) {
-		for (size_t i = 0; i < stack->count; i++) {
-			for (const struct step *step = plain_loop.steps;
-			     step < plain_loop.steps_end; step++) {
-				if (step->from == stack->entries[i].from)
-					check(&stack->entries[i], step);
-			}
+	while ((stack = sampler_next(&sampler))) {
+		if (sequence_holds(&plain_loop, stack->ip)) {
+			wrong += !holds_throughout(stack, holds);
+			samples++;
 		}
 	}
+	/* The predictor has to learn the loop, and again after a timer interrupt. */
+	EXPECT(wrong <= 3, "%u of %u stacks have a wrong %s", wrong, samples, field);
 }
 
 static unsigned int specs_seen;
 
-static void check_spec(const struct perf_branch_entry *entry, const struct step *step)
+static bool has_right_spec(const struct perf_branch_entry *entry, const struct step *step)
 {
 	unsigned int expected = PERF_BR_NON_SPEC_CORRECT_PATH;
 
@@ -256,28 +269,27 @@ static void check_spec(const struct perf_branch_entry *entry, const struct step 
 		expected = PERF_BR_SPEC_CORRECT_PATH;
 	if (step->class == PERF_BRANCH_CLASS_IND && entry->spec == PERF_BR_SPEC_WRONG_PATH)
 		expected = PERF_BR_SPEC_WRONG_PATH;
-	EXPECT(entry->spec == expected, "class %llu has spec %u", step->class, entry->spec);
-	specs_seen |= 1U << expected;
+	specs_seen |= 1U << entry->spec;
+	return entry->spec == expected;
 }
 
 void speculative_entries(void)
 {
 	if (!hardware_sets(TO_SPEC))
 		skip("the hardware makes none");
-	check_each_entry(check_spec);
+	check_each_entry(has_right_spec, "spec");
 	EXPECT(specs_seen == 0xe, "only the values %#x of spec were seen", specs_seen);
 }
 
-static void check_prediction(const struct perf_branch_entry *entry, const struct step *step)
+static bool has_right_prediction(const struct perf_branch_entry *entry, const struct step *step)
 {
 	bool missed = step->class == PERF_BRANCH_CLASS_IND;
 
-	EXPECT(entry->spec == PERF_BR_SPEC_WRONG_PATH ||
-		       (entry->mispred == missed && entry->predicted == !missed),
-	       "class %llu has mispred %u", step->class, entry->mispred);
+	return entry->spec == PERF_BR_SPEC_WRONG_PATH ||
+	       (entry->mispred == missed && entry->predicted == !missed);
 }
 
 void mispredictions(void)
 {
-	check_each_entry(check_prediction);
+	check_each_entry(has_right_prediction, "prediction");
 }

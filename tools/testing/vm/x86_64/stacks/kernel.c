@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <linux/bpf.h>
 #include <linux/hw_breakpoint.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -163,7 +164,7 @@ void kernel_stacks(void)
 	check_samples(&calling_loop, &sampler);
 }
 
-static void enter_kernel_every_way(void)
+static void enter_kernel_every_way(const struct sampler *sampler, int round)
 {
 	char *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	long number = SYS_GETPPID_32;
@@ -173,20 +174,27 @@ static void enter_kernel_every_way(void)
 	__asm__ volatile("int $0x80" : "+a"(number) : : "r8", "r9", "r10", "r11", "memory");
 }
 
-static void fault_within_kernel(void)
+/*
+ * Each round's samples come a little later than the last one's, so together they sweep all that
+ * follows the first period. The first fault may come before that.
+ */
+static void fault_within_kernel(const struct sampler *sampler, int round)
 {
-	MUST(syscall(SYS_time, 1L) < 0);
+	__u64 period = sampler->period + 5ULL * round;
+
+	MUST(!ioctl(sampler->fd, PERF_EVENT_IOC_PERIOD, &period));
+	MUST(syscall(SYS_time, 1L) < 0 && syscall(SYS_time, 1L) < 0);
 }
 
 /* Marks the classes that the samples hold, by whether source and target are the kernel's. */
-static void collect_classes(struct sampler *sampler, void (*action)(void), int rounds,
-			    bool seen[PERF_BR_MAX][2][2])
+static void collect_classes(struct sampler *sampler, void (*action)(const struct sampler *, int),
+			    int rounds, bool seen[PERF_BR_MAX][2][2])
 {
 	const struct stack *stack;
 
 	sampler_start(sampler);
 	for (int i = 0; i < rounds; i++)
-		action();
+		action(sampler, i);
 	sampler_enable(sampler, false);
 
 	while ((stack = sampler_next(sampler))) {
@@ -215,12 +223,23 @@ void kernel_classes(void)
 		{ "IRQ within the kernel", PERF_BR_IRQ, true, true },
 		{ "ERET within the kernel", PERF_BR_ERET, true, true },
 	};
+	/* The narrow filters reach further back, so that the sweep cannot step over a fault. */
+	static const __u64 filters[] = {
+		ANY_LEVEL,
+		BRANCH(KERNEL) | BRANCH(ANY_CALL),
+		BRANCH(KERNEL) | BRANCH(ANY_RETURN),
+	};
 	struct sampler user = { .filter = ANY_LEVEL, .period = 5 };
-	struct sampler kernel = { .filter = ANY_LEVEL, .period = 307, .counting = COUNT_KERNEL };
 	bool seen[PERF_BR_MAX][2][2] = { 0 };
 
 	collect_classes(&user, enter_kernel_every_way, 50, seen);
-	collect_classes(&kernel, fault_within_kernel, 500, seen);
+	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
+		struct sampler kernel = { .filter = filters[i] };
+
+		kernel.counting = COUNT_KERNEL;
+		kernel.period = 1009;
+		collect_classes(&kernel, fault_within_kernel, 200, seen);
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(wanted); i++)
 		EXPECT(seen[wanted[i].type][wanted[i].from_kernel][wanted[i].to_kernel],
 		       "no %s was seen", wanted[i].name);
@@ -328,6 +347,8 @@ static size_t snapshot_last_getppid(__u64 filter, struct snapshot *snapshot)
 	attach.raw_tracepoint.name = (__u64) "sys_enter";
 	attach.raw_tracepoint.prog_fd = load_program(BPF_PROG_TYPE_RAW_TRACEPOINT, &map);
 	bpf(BPF_RAW_TRACEPOINT_OPEN, &attach);
+	/* A switch to a kernel thread would empty the stack. */
+	MUST(!sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }));
 	sample_loop(&sampler, &calling_loop, 10, &call_getppid);
 	return read_snapshot(map, snapshot);
 }
