@@ -78,7 +78,8 @@ def patched_contents(series: list[Patch], tree: Path) -> Contents:
         for patch in series:
             if complaint := try_patch(patch, stage):
                 raise SeriesError(f"{patch.name} does not fit {tree}, which is unchanged; "
-                                  f"undo your own edits to these files:\n{complaint.rstrip()}")
+                                  "update the tree to the latest stable release, or undo your own "
+                                  f"edits to these files:\n{complaint.rstrip()}")
         contents = {path: (stage / path).read_bytes() for path in paths}
     for patch in series:
         contents.update(patch.new_files)
