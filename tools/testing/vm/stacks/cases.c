@@ -321,17 +321,11 @@ static void history_inherited(void)
 
 static void history_after_migration(void)
 {
-	static const unsigned long masks[] = { 1, 2 };
-	const struct kernel_call migrate = {
-		.number = SYS_sched_setaffinity,
-		.arguments = { 0, sizeof(masks[0]), (long)&masks[0] },
-		.toggle = (long)&masks[0] ^ (long)&masks[1],
-	};
 	struct sampler sampler = { .filter = ANY_USER };
 	const struct stack *stack;
 	unsigned int cpus = 0;
 
-	sample_loop(&sampler, &calling_loop, ROUNDS, &migrate);
+	sample_loop(&sampler, &calling_loop, ROUNDS, &call_migrate);
 	check_long_runs(&calling_loop, &sampler);
 	while ((stack = sampler_next(&sampler)))
 		cpus |= 1U << stack->cpu;

@@ -9,6 +9,15 @@
 
 const struct kernel_call call_getppid = { .number = SYS_getppid };
 
+/* One bit tells the addresses of the two masks apart. */
+static const _Alignas(16) __u64 cpu_masks[] = { 1, 2 };
+
+const struct kernel_call call_migrate = {
+	.number = SYS_sched_setaffinity,
+	.arguments = { 0, sizeof(cpu_masks[0]), (long)cpu_masks },
+	.toggle = sizeof(cpu_masks[0]),
+};
+
 bool sequence_holds(const struct sequence *sequence, __u64 address)
 {
 	return address >= sequence->start && address < sequence->end;

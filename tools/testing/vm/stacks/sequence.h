@@ -23,6 +23,8 @@ struct kernel_call {
 };
 
 extern const struct kernel_call call_getppid;
+/* Moves the caller to CPU 0 and CPU 1 in turn. */
+extern const struct kernel_call call_migrate;
 
 struct sequence {
 	void (*run)(long rounds, const struct kernel_call *call);
@@ -37,8 +39,7 @@ extern const struct sequence plain_loop, calling_loop, other_loop;
 
 struct tally {
 	unsigned int samples; /* those that were taken within the loop */
-	unsigned int
-		cut_short; /* of those, how many have a run of under half the hardware's depth */
+	unsigned int cut_short; /* of those, the ones with a run of under half the depth */
 	unsigned int longest;
 };
 

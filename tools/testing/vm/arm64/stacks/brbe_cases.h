@@ -2,11 +2,6 @@
 #ifndef BRPERF_ARM64_BRBE_CASES_H
 #define BRPERF_ARM64_BRBE_CASES_H
 
-#include <linux/perf_event.h>
-
-/* An adjustment for a sampler: count cycles, not branches. */
-void count_cycles(struct perf_event_attr *attr);
-
 /* flow.c */
 void freeze(void);
 void freeze_on_cycles(void);

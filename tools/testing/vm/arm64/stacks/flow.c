@@ -13,9 +13,7 @@
 /* The model's pmu-irq-skid: the branches from an overflow to its interrupt. */
 #define SKID 3
 
-static const unsigned long cpu_masks[] = { 1, 2 };
-
-void count_cycles(struct perf_event_attr *attr)
+static void count_cycles(struct perf_event_attr *attr)
 {
 	attr->config = PERF_COUNT_HW_CPU_CYCLES;
 }
@@ -68,14 +66,14 @@ static void check_frozen(struct sampler sampler)
 void freeze(void)
 {
 	check_frozen((struct sampler){ .filter = ANY_USER });
-	check_frozen((struct sampler){ .filter = ANY_USER | BRANCH(KERNEL) });
+	check_frozen((struct sampler){ .filter = ANY_LEVEL });
 }
 
 /* The dedicated cycle counter would not freeze the buffer. */
 void freeze_on_cycles(void)
 {
-	check_frozen((struct sampler){
-		.filter = ANY_USER | BRANCH(KERNEL), .period = 503, .adjust = count_cycles });
+	check_frozen(
+		(struct sampler){ .filter = ANY_LEVEL, .period = 503, .adjust = count_cycles });
 }
 
 void freeze_by_another_event(void)
@@ -160,17 +158,6 @@ void mispredicts(void)
 	EXPECT(seen[1][1] >= 20 && seen[1][0] <= 2, "only %u mispredicts were seen", seen[1][1]);
 }
 
-static void migrate_each_round(long rounds)
-{
-	const struct kernel_call migrate = {
-		.number = SYS_sched_setaffinity,
-		.arguments = { 0, sizeof(cpu_masks[0]), (long)&cpu_masks[0] },
-		.toggle = (long)&cpu_masks[0] ^ (long)&cpu_masks[1],
-	};
-
-	calling_loop.run(rounds, &migrate);
-}
-
 /* As perf record does it: one event for each CPU. */
 void history_between_events(void)
 {
@@ -180,7 +167,7 @@ void history_between_events(void)
 	second.cpu = 1;
 	sampler_start(&first);
 	sampler_start(&second);
-	migrate_each_round(ROUNDS / 3);
+	calling_loop.run(ROUNDS / 3, &call_migrate);
 	sampler_enable(&first, false);
 	sampler_enable(&second, false);
 	EXPECT(check_samples(&calling_loop, &first).longest > 9 || read_cap("branches") <= 9,
@@ -196,7 +183,7 @@ void history_after_unrecorded_cpu(void)
 	unsigned int samples = 0;
 
 	sampler_start(&sampler);
-	migrate_each_round(ROUNDS / 3);
+	calling_loop.run(ROUNDS / 3, &call_migrate);
 	sampler_enable(&sampler, false);
 	while ((stack = sampler_next(&sampler))) {
 		unsigned int length =
@@ -240,7 +227,7 @@ void unbroken_under_load(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(samplers); i++) {
 		samplers[i] = (struct sampler){
-			.filter = i % 2 ? ANY_USER : ANY_USER | BRANCH(KERNEL),
+			.filter = i % 2 ? ANY_USER : ANY_LEVEL,
 			.period = 1000 + 100 * i,
 			.counting = COUNT_BOTH,
 			.scope = i % 4 ? SCOPE_FAMILY : SCOPE_CPU,
@@ -252,7 +239,7 @@ void unbroken_under_load(void)
 	for (int i = 0; i < 20; i++) {
 		calling_loop.run(3, &call_nap);
 		plain_loop.run(20L * ROUNDS, NULL);
-		migrate_each_round(3);
+		calling_loop.run(3, &call_migrate);
 	}
 	if (!child)
 		_exit(0);
@@ -264,9 +251,8 @@ void unbroken_under_load(void)
 		const struct stack *stack;
 		unsigned int ranges = 0;
 
-		while ((stack = sampler_next(&samplers[i]))) {
+		while ((stack = sampler_next(&samplers[i])))
 			ranges += check_ranges(stack);
-		}
 		EXPECT(ranges >= 20, "event %zu has only %u ranges", i, ranges);
 	}
 }

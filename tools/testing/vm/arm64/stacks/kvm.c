@@ -95,9 +95,7 @@ static bool is_in_guest(__u64 address)
 
 void kvm_guest(void)
 {
-	struct sampler sampler = { .filter = ANY_USER | BRANCH(KERNEL),
-				   .period = 40009,
-				   .counting = COUNT_BOTH };
+	struct sampler sampler = { .filter = ANY_LEVEL, .period = 40009, .counting = COUNT_BOTH };
 	int kvm = open("/dev/kvm", O_RDWR), vcpu;
 	unsigned int guest_samples = 0;
 	const struct stack *stack;

@@ -20,7 +20,6 @@
 
 #define USER_CODE 0x1234000ULL
 #define KERNEL_CODE 0xffff800001234000ULL
-#define BOTH (ANY_USER | BRANCH(KERNEL))
 #define CLASS(name) PERF_BRANCH_CLASS_##name
 
 /* Starts the task's events, injects the record, and branches until the first sample is due. */
@@ -113,21 +112,21 @@ void record_fields(void)
 	struct perf_branch_entry entry;
 
 	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
-		entry = entry_for(BOTH, FULL | counts[i][0], USER_CODE, USER_CODE);
+		entry = entry_for(ANY_LEVEL, FULL | counts[i][0], USER_CODE, USER_CODE);
 		EXPECT(entry.from && entry.cycles == counts[i][1], "%u cycles, not %llu",
 		       entry.cycles, counts[i][1]);
 	}
-	entry = entry_for(BOTH, FULL | MPRED, USER_CODE, USER_CODE);
+	entry = entry_for(ANY_LEVEL, FULL | MPRED, USER_CODE, USER_CODE);
 	EXPECT(entry.mispred && !entry.predicted && entry.priv == PERF_BR_PRIV_USER, "mispredict");
-	entry = entry_for(BOTH, FULL | EL(1), KERNEL_CODE, KERNEL_CODE);
+	entry = entry_for(ANY_LEVEL, FULL | EL(1), KERNEL_CODE, KERNEL_CODE);
 	EXPECT(!entry.mispred && entry.predicted && entry.priv == PERF_BR_PRIV_KERNEL, "predicted");
-	entry = entry_for(BOTH, FULL | EL(1) | TYPE(0x2e), USER_CODE, KERNEL_CODE);
+	entry = entry_for(ANY_LEVEL, FULL | EL(1) | TYPE(0x2e), USER_CODE, KERNEL_CODE);
 	EXPECT(entry.to && !entry.mispred && !entry.predicted, "an interrupt has a prediction");
 
-	entry = entry_for(BOTH, SOURCE_ONLY | TYPE(0x21), USER_CODE, KERNEL_CODE);
+	entry = entry_for(ANY_LEVEL, SOURCE_ONLY | TYPE(0x21), USER_CODE, KERNEL_CODE);
 	EXPECT(entry.from == USER_CODE && !entry.to && entry.priv == PERF_BR_PRIV_UNKNOWN,
 	       "a record with only a source");
-	entry = entry_for(BOTH, TARGET_ONLY | TYPE(0x07) | MPRED, KERNEL_CODE, USER_CODE);
+	entry = entry_for(ANY_LEVEL, TARGET_ONLY | TYPE(0x07) | MPRED, KERNEL_CODE, USER_CODE);
 	EXPECT(!entry.from && entry.to == USER_CODE && entry.priv == PERF_BR_PRIV_USER &&
 		       !entry.mispred && !entry.predicted,
 	       "a record with only a target");
