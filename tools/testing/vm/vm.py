@@ -23,8 +23,10 @@ CHECKOUT = HERE.parents[2]
 MEMORY = 1 << 30
 PAGE = 4096
 PAGE_LABEL = struct.Struct("<8sII")  # struct result_page in init.c
-KERNEL_WARNING = re.compile(r"^.*(WARNING:|BUG:|Oops|Kernel panic|Call [Tt]race:|unchecked MSR|"
-                            r"NMI received for unknown reason|detected stall).*$", re.M)
+# "WARNING: See" is how a kernel with mitigations tells that the CPU lacks microcode.
+KERNEL_WARNING = re.compile(r"^.*(WARNING:(?! See )|BUG:|Oops|Kernel panic|Call [Tt]race:|"
+                            r"unchecked MSR|NMI received for unknown reason|detected stall).*$",
+                            re.M)
 # How a device model reports that the guest broke a rule of the architecture.
 MODEL_FAULT = re.compile(r"^model fault: .*$", re.M)
 
