@@ -392,7 +392,15 @@ static void serves(char **arguments)
 
 /* Serves its own page faults, and waits for the tracer before it serves one of the tracer's. */
 static int fault_fd;
-static volatile bool tracer_has_faulted;
+
+static bool is_traced(void)
+{
+	int fd = open("/proc/self/status", O_RDONLY);
+	char status[1024] = "";
+
+	REQUIRE(read(fd, status, sizeof(status) - 1) > 0 && !close(fd));
+	return !strstr(status, "TracerPid:\t0\n");
+}
 
 static void *serve_faults(void *unused)
 {
@@ -401,10 +409,9 @@ static void *serve_faults(void *unused)
 	while (read(fault_fd, &fault, sizeof(fault)) > 0) {
 		struct uffdio_zeropage zeros = { .range = { fault.arg.pagefault.address, 4096 } };
 
-		if ((pid_t)fault.arg.pagefault.feat.ptid != getpid()) {
+		/* The tracer waits for this page, and this thread now waits for the tracer. */
+		if ((pid_t)fault.arg.pagefault.feat.ptid != getpid())
 			raise(SIGWINCH);
-			tracer_has_faulted = true;
-		}
 		ioctl(fault_fd, UFFDIO_ZEROPAGE, &zeros);
 	}
 	return NULL;
@@ -421,7 +428,7 @@ static void pages_itself(char **arguments)
 		exit(77);
 	REQUIRE(!ioctl(fault_fd, UFFDIO_API, &api) && !ioctl(fault_fd, UFFDIO_REGISTER, &range));
 	start_thread(serve_faults, NULL);
-	while (!tracer_has_faulted) {
+	while (is_traced()) {
 		madvise((void *)page, 4096, MADV_DONTNEED);
 		/* Slow, but a short way to run ahead. */
 		for (int i = 0; i < 20; i++)
