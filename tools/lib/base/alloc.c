@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "base/alloc.h"
 
+#include <malloc.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+/* A larger array is better remapped, which never holds it twice. */
+#define COPIED_BYTES_MAX (16 * MIB)
 
 __attribute__((weak)) void out_of_memory(void)
 {
@@ -36,16 +40,36 @@ void *xcalloc_aligned(size_t count, size_t size)
 	return memset(checked(aligned_alloc(CACHE_LINE, total)), 0, total);
 }
 
+static void *move_to_huge_pages(void *old, size_t bytes)
+{
+	size_t held = old ? malloc_usable_size(old) : 0, whole = ALIGN_UP(bytes, HUGE_PAGE);
+	void *memory;
+
+	if (held >= bytes)
+		return old;
+	memory = checked(aligned_alloc(HUGE_PAGE, whole));
+	madvise(memory, whole, MADV_HUGEPAGE);
+	if (old)
+		memcpy(memory, old, held);
+	free(old);
+	return memory;
+}
+
 /* Large arrays are filled densely, and small pages would cost a fault for every few items. */
 void *xreallocarray(void *old, size_t count, size_t size)
 {
-	char *memory = checked(reallocarray(old, max(count, 1), max(size, 1)));
+	size_t bytes, into_page;
+	char *memory;
 
-	if (count * size >= 4 * HUGE_PAGE) {
-		size_t into_page = (uintptr_t)memory % getpagesize();
-
-		madvise(memory - into_page, into_page + count * size, MADV_HUGEPAGE);
-	}
+	if (__builtin_mul_overflow(count, size, &bytes))
+		out_of_memory();
+	if (bytes < HUGE_PAGE / 2)
+		return checked(realloc(old, max(bytes, 1)));
+	if (bytes <= COPIED_BYTES_MAX)
+		return move_to_huge_pages(old, bytes);
+	memory = checked(realloc(old, bytes));
+	into_page = (uintptr_t)memory % getpagesize();
+	madvise(memory - into_page, into_page + bytes, MADV_HUGEPAGE);
 	return memory;
 }
 

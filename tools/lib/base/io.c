@@ -6,6 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+/* What Linux maps at one fault, by default. */
+#define FAULT_AROUND_BYTES (64 * KIB)
+
 static bool should_retry(int fd, short events)
 {
 	struct pollfd ready = { .fd = fd, .events = events };
@@ -77,4 +80,10 @@ void make_parent_folders(char *path, size_t existing)
 		mkdir(path, 0755);
 		*slash = '/';
 	}
+}
+
+void page_range_fault_in(struct page_range range)
+{
+	for (size_t at = 0; at < range.size; at += FAULT_AROUND_BYTES)
+		(void)((const volatile u8 *)range.start)[at];
 }

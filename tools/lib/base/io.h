@@ -21,4 +21,13 @@ int read_file(const char *path, struct outbuf *out, struct error *error);
 /* Creates the folders between @path's first @existing bytes and its last name. */
 void make_parent_folders(char *path, size_t existing);
 
+/* Part of a mapped file. */
+struct page_range {
+	u8 *start;
+	size_t size;
+};
+
+/* Takes the page faults now. MADV_POPULATE_READ, which visits every page, is slower. */
+void page_range_fault_in(struct page_range range);
+
 #endif

@@ -13,6 +13,7 @@
 
 /* A reservation has this many spare bytes after it, which wide stores may overwrite. */
 #define OUTBUF_SLACK 80
+#define WIDE_BYTES 32UL
 #define NUMBER_TEXT_MAX 20
 
 struct outbuf {
@@ -34,6 +35,14 @@ static inline char *outbuf_reserve(struct outbuf *out, size_t size)
 static inline void outbuf_commit(struct outbuf *out, const char *end)
 {
 	out->length = end - out->data;
+}
+
+/* Copies the @index-th WIDE_BYTES, in one register where the caller's target has one that wide. */
+static __always_inline void copy_wide(void *to, const void *from, size_t index)
+{
+	typedef char wide __attribute__((vector_size(WIDE_BYTES), aligned(1), may_alias));
+
+	((wide *)to)[index] = ((const wide *)from)[index];
 }
 
 static inline unsigned int hex_digits(u64 value)

@@ -114,6 +114,20 @@ static __always_inline void *table_insert_sized(struct table *table, const void 
 		(u32)((found__ - (table)->entries) / sizeof(*(key))); \
 	})
 
+static __always_inline u32 table_index_again(struct table *table, const void *key, size_t key_size,
+					     size_t entry_size, u32 *last)
+{
+	if (unlikely(*last >= table->count ||
+		     memcmp(table->entries + *last * entry_size, key, key_size) != 0))
+		*last = ((char *)table_insert_sized(table, key, key_size, NULL) - table->entries) /
+			entry_size;
+	return *last;
+}
+
+/* The same, where @key is mostly that of the call before, whose answer *@last keeps. */
+#define table_id_again(table, key, last) \
+	table_index_again(table, key, sizeof(*(key)), sizeof(*(key)), last)
+
 /* Declares @entry, a pointer to each @type in turn. */
 #define table_for_each(type, entry, table)                                 \
 	for (typeof(type) *(entry) = (type *)(table)->entries;             \

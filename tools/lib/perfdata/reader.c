@@ -18,7 +18,7 @@
 #define BACKLOG_BASE (512 * MIB)
 #define BACKLOG_RATIO 256
 
-#define PREFETCH_RECORDS 12
+#define PREFETCH_RECORDS 24
 
 void reader_destroy(struct reader *reader)
 {
@@ -35,12 +35,19 @@ void reader_destroy(struct reader *reader)
 	free(reader);
 }
 
-void reader_drop_pages(struct reader *reader)
+void reader_drop_pages(const struct reader *reader)
 {
 	vec_for_each(stream, &reader->streams) {
 		if (stream->map)
 			madvise(stream->map, stream->map_size, MADV_DONTNEED);
 	}
+}
+
+struct page_range reader_claim_pages(struct reader *reader)
+{
+	if (reader->current == reader->streams.count)
+		return (struct page_range){};
+	return stream_claim_pages(&reader->streams.items[reader->current]);
 }
 
 bool reader_would_wait(const struct reader *reader)
@@ -314,8 +321,8 @@ static u64 word_in(const struct record_header *header, size_t at, size_t back)
 	return *(const unaligned_u64 *)((const u8 *)header + position);
 }
 
-static const struct event *find_event(const struct recording *recording,
-				      const struct record_header *header)
+static __always_inline const struct event *find_event(const struct recording *recording,
+						      const struct record_header *header)
 {
 	const struct event *first = recording->events.items[0], *event;
 	u64 id;
@@ -331,8 +338,7 @@ static const struct event *find_event(const struct recording *recording,
 }
 
 /* Returns 0 for a sample that must be dropped. */
-static __always_inline int identify(struct recording *recording, struct record *record,
-				    struct error *error)
+static int identify(struct recording *recording, struct record *record, struct error *error)
 {
 	const struct event *event = find_event(recording, record->header);
 
@@ -353,29 +359,39 @@ static __always_inline int identify(struct recording *recording, struct record *
 	return 1;
 }
 
-/* Nearly every record is a sample that lies whole in a mapped file of our byte order. */
-static __always_inline bool next_plain_sample(struct recording *recording, struct record *record)
+size_t reader_next_samples(struct recording *recording, struct record *records, size_t most)
 {
 	struct reader *reader = recording->reader;
 	struct stream *stream = reader->streams.items + reader->current;
-	const struct record_header *header;
+	struct record record = { .file = reader->current };
+	struct window rest;
+	size_t count = 0;
 
-	if (reader->current == reader->streams.count || !stream->map || stream->zstd ||
-	    recording->swap)
-		return false;
-	header = (const struct record_header *)stream->raw.at;
-	if (window_size(&stream->raw) < sizeof(*header) || header->type != PERF_RECORD_SAMPLE ||
-	    header->size < sizeof(*header) || header->size > window_size(&stream->raw))
-		return false;
-	/* Samples tend to be of one size, so this is where a later header will be. */
-	prefetch(stream->raw.at + (size_t)PREFETCH_RECORDS * header->size);
-	prefetch(stream->raw.at + (size_t)PREFETCH_RECORDS * header->size + 32);
-	*record = (struct record){ .header = header,
-				   .offset = stream->offset,
-				   .file = reader->current };
-	stream_advance(stream, header->size);
-	reader->bytes_read += header->size;
-	return true;
+	if (reader->current == reader->streams.count || reader->replayed < reader->ahead.count ||
+	    !stream->map || stream->zstd || recording->swap)
+		return 0;
+	for (rest = stream->raw; count < most && window_size(&rest) >= sizeof(*record.header);) {
+		size_t size;
+
+		record.bytes = rest.at;
+		size = record.header->size;
+		if (record.header->type != PERF_RECORD_SAMPLE || size < sizeof(*record.header) ||
+		    size > window_size(&rest))
+			break;
+		/* Samples tend to be of one size, so this is where a later header will be. */
+		prefetch(rest.at + PREFETCH_RECORDS * size);
+		prefetch(rest.at + PREFETCH_RECORDS * size + 32);
+		record.event = find_event(recording, record.header);
+		record.time = record.event ? word_in(record.header, record.event->time_at, 0) : 0;
+		if (!record_has_time(&record))
+			break;
+		record.offset = stream->offset + (rest.at - stream->raw.at);
+		records[count++] = record;
+		rest.at += size;
+	}
+	reader->bytes_read += rest.at - stream->raw.at;
+	stream_advance(stream, rest.at - stream->raw.at);
+	return count;
 }
 
 int reader_next(struct recording *recording, struct record *record, struct error *error)
@@ -387,7 +403,9 @@ int reader_next(struct recording *recording, struct record *record, struct error
 
 		if (unlikely(reader->replayed < reader->ahead.count))
 			*record = reader->ahead.items[reader->replayed++];
-		else if (!next_plain_sample(recording, record))
+		else if (reader_next_samples(recording, record, 1))
+			return 1;
+		else
 			found = next_framed(recording, record, error);
 		if (found <= 0 || record->header->type >= RECORD_FIRST_TOOL_TYPE)
 			return found;

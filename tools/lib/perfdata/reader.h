@@ -28,10 +28,18 @@ int reader_look_ahead(struct recording *recording, struct error *error);
 /* Returns 1 and a record, which the caller passes to record_release(); or 0 at the end. */
 int reader_next(struct recording *recording, struct record *record, struct error *error);
 
+/*
+ * Nearly every record is a sample with a time, which lies whole in a mapped file of our byte
+ * order. This is the quick way to take up to @most of those, if they come next.
+ */
+size_t reader_next_samples(struct recording *recording, struct record *records, size_t most);
+
 /* Whether the next record has yet to come down a pipe. */
 bool reader_would_wait(const struct reader *reader);
 
-/* Takes mapped pages out of our resident set. Records stay valid. */
-void reader_drop_pages(struct reader *reader);
+/* Takes mapped pages out of our resident set. Records stay valid. Any thread may call this. */
+void reader_drop_pages(const struct reader *reader);
+/* Pages that will soon be read, for the caller to fault in. Each is given out once. */
+struct page_range reader_claim_pages(struct reader *reader);
 
 #endif

@@ -30,6 +30,11 @@ struct record {
 	u64 in_block : 1; /* the reader's: it lies in a buffer, not in a mapped file */
 };
 
+static inline bool record_has_time(const struct record *record)
+{
+	return record->time && record->time != UINT64_MAX;
+}
+
 static inline unsigned int record_cpumode(const struct record *record)
 {
 	return record->header->misc & PERF_RECORD_MISC_CPUMODE_MASK;

@@ -7,6 +7,7 @@
 
 #include "base/cursor.h"
 
+#define FIXED_FIELDS_BYTES (9 * sizeof(u64))
 #define RARE_FIELDS                                                                 \
 	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT_TYPE | \
 	 PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_REGS_INTR |   \
@@ -40,13 +41,13 @@ static __always_inline u32 take_u32(struct cursor *cursor)
 
 static __always_inline void take_field(struct cursor *cursor, u64 present, u64 *value)
 {
-	if (present)
+	if (likely(present))
 		*value = take_u64(cursor);
 }
 
 static __always_inline void take_pair(struct cursor *cursor, u64 present, s32 *first, s32 *second)
 {
-	if (present) {
+	if (likely(present)) {
 		*first = (s32)take_u32(cursor);
 		*second = (s32)take_u32(cursor);
 	}
@@ -155,7 +156,8 @@ static __always_inline void take_rare_fields(struct cursor *cursor, struct sampl
 	}
 }
 
-static __always_inline void take_sample(struct cursor *cursor, struct sample *sample, u64 type)
+static __always_inline void take_fixed_fields(struct cursor *cursor, struct sample *sample,
+					      u64 type)
 {
 	s32 reserved;
 
@@ -168,19 +170,32 @@ static __always_inline void take_sample(struct cursor *cursor, struct sample *sa
 	take_field(cursor, type & PERF_SAMPLE_STREAM_ID, &sample->stream_id);
 	take_pair(cursor, type & PERF_SAMPLE_CPU, &sample->cpu, &reserved);
 	take_field(cursor, type & PERF_SAMPLE_PERIOD, &sample->period);
-	if (type & PERF_SAMPLE_READ)
+}
+
+static __always_inline void take_sample(struct cursor *cursor, struct sample *sample, u64 type)
+{
+	if (likely(cursor->left >= FIXED_FIELDS_BYTES)) {
+		/* The compiler sees that no read of this one can fail, and drops the checks. */
+		struct cursor ample = cursor_over(cursor->at, FIXED_FIELDS_BYTES, cursor->swap);
+
+		take_fixed_fields(&ample, sample, type);
+		cursor_take(cursor, FIXED_FIELDS_BYTES - ample.left);
+	} else {
+		take_fixed_fields(cursor, sample, type);
+	}
+	if (unlikely(type & PERF_SAMPLE_READ))
 		take_read(cursor, sample->event->attr.read_format, &sample->read);
 	if (type & PERF_SAMPLE_CALLCHAIN) {
 		sample->nr_callchain = cursor_count(cursor, take_u64(cursor), sizeof(u64));
 		sample->callchain = take_words(cursor, sample->nr_callchain);
 	}
-	if (type & PERF_SAMPLE_RAW) {
+	if (unlikely(type & PERF_SAMPLE_RAW)) {
 		sample->raw_size = take_u32(cursor);
 		sample->raw = cursor_take(cursor, sample->raw_size);
 	}
-	if (type & PERF_SAMPLE_BRANCH_STACK)
+	if (likely(type & PERF_SAMPLE_BRANCH_STACK))
 		take_branches(cursor, sample);
-	if (type & RARE_FIELDS)
+	if (unlikely(type & RARE_FIELDS))
 		take_rare_fields(cursor, sample, type);
 }
 
@@ -215,7 +230,7 @@ static __always_inline bool walk(struct sample *sample, const struct event *even
 	sample->period = event->attr.sample_period;
 	sample->misc = header->misc;
 	sample->cpumode = header->misc & PERF_RECORD_MISC_CPUMODE_MASK;
-	if (header->type == PERF_RECORD_SAMPLE)
+	if (likely(header->type == PERF_RECORD_SAMPLE))
 		take_sample(&cursor, sample, event->attr.sample_type);
 	else if (event->trailer_size)
 		take_trailer(&cursor, sample, event->attr.sample_type);

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/io.h"
+#include "base/alloc.h"
 
 /* Little enough that it is still in the cache when it is used. */
 #define FILL_SIZE (256 * KIB)
@@ -61,6 +61,16 @@ void stream_deinit(struct stream *stream)
 	window_deinit(&stream->unpacked);
 	if (stream->map)
 		munmap(stream->map, stream->map_size);
+}
+
+struct page_range stream_claim_pages(struct stream *stream)
+{
+	size_t start = ALIGN_UP(stream->offset + HUGE_PAGE, HUGE_PAGE);
+
+	if (start < stream->claimed || start >= stream->map_size)
+		return (struct page_range){};
+	stream->claimed = min(start + HUGE_PAGE, stream->map_size);
+	return (struct page_range){ stream->map + start, stream->claimed - start };
 }
 
 int stream_fill(struct stream *stream, size_t size, struct error *error)

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <zstd.h>
 
+#include "base/io.h"
 #include "base/outbuf.h"
 #include "perfdata/block.h"
 
@@ -17,6 +18,7 @@ struct stream {
 
 	u8 *map; /* the whole file; NULL for a pipe or an empty file */
 	size_t map_size;
+	size_t claimed; /* the offset up to which stream_claim_pages() has given out pages */
 	int fd; /* a pipe that has not ended, or -1 */
 	bool unfinished; /* its writer may have stopped anywhere */
 	bool cut; /* shorter than its header says */
@@ -31,6 +33,8 @@ struct stream {
 int stream_init(struct stream *stream, int fd, const struct stat *status, const char *name,
 		struct block_pool *pool, struct error *error);
 void stream_deinit(struct stream *stream);
+
+struct page_range stream_claim_pages(struct stream *stream);
 
 /* Tries for @size bytes, 64 KiB at most, in the raw window. Returns whether there are. */
 int stream_fill(struct stream *stream, size_t size, struct error *error);

@@ -176,6 +176,8 @@ static __attribute__((noinline)) void make_room(struct tally *tally)
 	if (overflowing || cache_is_full(&branches->raw_branches)) {
 		flush_raw_branches(tally);
 		cache_reset(&branches->raw_branches);
+		/* One step to huge pages spares many small faults. */
+		vec_reserve(&tally->entries, branches->raw_branches.room);
 	}
 	if (overflowing) {
 		flush_cells(tally);
@@ -197,10 +199,8 @@ static u32 resolve_site(struct tally *tally, const struct address_space *space, 
 	if (!(keys & ADDRESS_KEYS) &&
 	    ((site.place.symbol && !site.place.symbol->is_data) || !(keys & SYMBOL_KEYS)))
 		site.ip = site.place.address = 0;
-	if (!tally->sites.count ||
-	    memcmp(&site, sites_at(&tally->sites, branches->last_site), SITE_KEY_SIZE) != 0)
-		branches->last_site = sites_add(&tally->sites, &site);
-	return branches->last_site;
+	return table_index_again(&tally->sites, &site, SITE_KEY_SIZE, sizeof(site),
+				 &branches->last_site);
 }
 
 /* With few processes, nearly every address that gets here is new. */
@@ -244,9 +244,10 @@ static __attribute__((noinline)) u32 find_route(struct tally *tally, const struc
 {
 	struct table *routes = &tally->branches.routes;
 	const struct scope *scope = tagged(&tally->branches.scopes, key->flags);
+	/* In this order, each end is mostly in the function of the one before. */
+	u32 to = find_site(tally, scope->space, key->to);
 	struct route route = { scope->context, scope->level,
-			       find_site(tally, scope->space, key->from),
-			       find_site(tally, scope->space, key->to),
+			       find_site(tally, scope->space, key->from), to,
 			       key->flags & tally->branches.route_flags };
 	u32 tag;
 
@@ -254,7 +255,7 @@ static __attribute__((noinline)) u32 find_route(struct tally *tally, const struc
 	    !(sites_at(&tally->sites, route.from)->place.symbol &&
 	      sites_at(&tally->sites, route.to)->place.symbol))
 		return HIDDEN;
-	tag = table_id(routes, &route) + 1;
+	tag = table_id_again(routes, &route, &tally->branches.last_route) + 1;
 	if (tag == tally->branches.quick.count)
 		vec_add(&tally->branches.quick);
 	return tag;
@@ -299,65 +300,92 @@ add_quick_entry(struct tally *tally, const struct visit *visit, size_t position,
 			 (struct quick_entry){ add_entry(tally, visit, position, tag), tag });
 }
 
-static __always_inline void count_routes(struct tally *tally, const struct visit *visit,
-					 const u32 *routes, size_t first, size_t count)
+/* What does not come down to one more in a quick counter. */
+static __attribute__((noinline)) void count_slowly(struct tally *tally, const struct visit *visit,
+						   size_t position, u64 scope, size_t at)
 {
-	const struct branch *branches = visit->sample.branches + first;
-	struct quick_counts *quick = tally->branches.quick.items;
-	u64 cell_flags = tally->branches.cell_flags;
+	struct branch_tally *branches = &tally->branches;
+	struct branch key = visit->sample.branches[position];
+	u64 cycles = PERF_BRANCH_GET(CYCLES, key.flags & branches->cell_flags);
+	struct raw_branch *raw;
+	bool created;
+	u8 *counter;
 
-	for (size_t i = 0; i < count; i++) {
-		u64 cycles = PERF_BRANCH_GET(CYCLES, branches[i].flags & cell_flags);
-		u8 *counter = quick[routes[i]].by_cycles;
-
-		if (unlikely(cycles >= FEW_CYCLES)) {
-			add_to_cell(tally, visit, first + i, routes[i], 1);
-		} else if (likely(++counter[cycles] > 1)) {
-			continue;
-		} else if (counter[cycles]) {
-			add_quick_entry(tally, visit, first + i, routes[i]);
-		} else {
-			counter[cycles] = 1;
-			add_to_cell(tally, visit, first + i, routes[i], UINT8_MAX);
-		}
+	key.flags = (key.flags & (branches->route_flags | CLASS_FLAGS)) | scope;
+	raw = cache_finish(&branches->raw_branches, struct raw_branch, at, &key, &created);
+	if (created)
+		raw->route = find_route(tally, &raw->key);
+	raw->count++;
+	if (cycles >= FEW_CYCLES) {
+		add_to_cell(tally, visit, position, raw->route, 1);
+		return;
 	}
+	counter = &branches->quick.items[raw->route].by_cycles[cycles];
+	if (++*counter == 1) {
+		add_quick_entry(tally, visit, position, raw->route);
+	} else if (!*counter) {
+		*counter = 1;
+		add_to_cell(tally, visit, position, raw->route, UINT8_MAX);
+	}
+}
+
+/* Returns how many it counted. It calls nothing, so all that it needs stays in registers. */
+static __attribute__((noinline)) size_t count_quickly(const struct branch_tally *tally, u64 scope,
+						      const struct branch *branch, const size_t *at,
+						      size_t count)
+{
+	u64 raw_flags = tally->route_flags | CLASS_FLAGS;
+	u64 cycles_mask = PERF_BRANCH_GET(CYCLES, tally->cell_flags);
+	struct quick_counts *quick = tally->quick.items;
+	char *slots = tally->raw_branches.slots;
+	size_t done;
+
+	for (done = 0; done < count; done++, branch++) {
+		struct raw_branch *raw = (struct raw_branch *)(slots + at[done]);
+		u64 flags = branch->flags,
+		    cycles = flags >> PERF_BRANCH_SHIFT(CYCLES) & cycles_mask;
+		u8 *counter, more;
+
+		/* The second place for a key is in the same cache line. */
+		if (unlikely(raw->key.to != branch->to))
+			raw = (struct raw_branch *)(slots + (at[done] ^ sizeof(*raw)));
+		if (unlikely(raw->key.to != branch->to || raw->key.from != branch->from ||
+			     raw->key.flags != ((flags & raw_flags) | scope) ||
+			     cycles >= FEW_CYCLES))
+			break;
+		counter = &quick[raw->route].by_cycles[cycles];
+		more = *counter + 1;
+		if (unlikely(more <= 1))
+			break;
+		*counter = more;
+		raw->count++;
+	}
+	return done;
 }
 
 static void count_batch(struct tally *tally, const struct visit *visit, u64 scope, size_t first,
 			size_t count)
 {
 	const struct branch *branches = visit->sample.branches + first;
-	u64 raw_flags = tally->branches.route_flags | CLASS_FLAGS;
 	/* A copy can stay in registers. */
-	struct cache raws = tally->branches.raw_branches;
-	u32 routes[CACHE_BATCH];
+	const struct cache raws = tally->branches.raw_branches;
 	size_t at[CACHE_BATCH];
-	bool created;
 
 	for (size_t i = 0; i < count; i++)
 		at[i] = cache_start(&raws, struct raw_branch, branch_hash(&branches[i], scope));
-
 	for (size_t i = 0; i < count; i++) {
-		struct branch key = { branches[i].from, branches[i].to,
-				      (branches[i].flags & raw_flags) | scope };
-		struct raw_branch *raw =
-			cache_finish(&raws, struct raw_branch, at[i], &key, &created);
-
-		if (unlikely(created))
-			raw->route = find_route(tally, &raw->key);
-		raw->count++;
-		routes[i] = raw->route;
-		prefetch(&tally->branches.quick.items[routes[i]]);
+		i += count_quickly(&tally->branches, scope, branches + i, at + i, count - i);
+		if (i < count)
+			count_slowly(tally, visit, first + i, scope, at[i]);
 	}
-	tally->branches.raw_branches.room = raws.room;
-	count_routes(tally, visit, routes, first, count);
 }
 
 void branch_tally_add(struct tally *tally, const struct visit *visit, u32 context)
 {
 	struct branch_tally *branches = &tally->branches;
 	struct scope scope = { visit->task->space, context, sample_level(&visit->sample) };
-	u64 tag = PERF_BRANCH_PREP(RESERVED, table_id(&branches->scopes, &scope) + 1);
+	u64 tag = PERF_BRANCH_PREP(
+		RESERVED, table_id_again(&branches->scopes, &scope, &branches->last_scope) + 1);
 	size_t count = visit->sample.nr_branches;
 
 	branches->pending += count;

@@ -17,7 +17,7 @@ struct branch_tally {
 	struct cache raw_branches, cells, file_sites;
 	VEC(struct quick_counts) quick; /* by route */
 	VEC(struct quick_entry) quick_entries;
-	u32 last_site; /* most branches stay in their function */
+	u32 last_scope, last_site, last_route;
 	u64 pending; /* branches in the caches' counts */
 	u64 route_flags, cell_flags; /* the bits that tell rows apart */
 };

@@ -153,6 +153,7 @@ static bool run_one_job(struct run *run, unsigned int worker)
 
 	if (!job || !cut_chunk(run, job))
 		return false;
+	timeline_tend_pages(run->pipeline->timeline, &job->chunk);
 	visit_chunk(run->pipeline, job, worker);
 	finish_job(run, job);
 	return true;

@@ -61,7 +61,9 @@ static inline struct site site_of(const struct location *location, enum site_rol
 /* For a cache of branches by their raw addresses. @scope stands for the address space. */
 static inline u64 branch_hash(const struct branch *branch, u64 scope)
 {
-	return hash_mix(branch->from * 0xff51afd7ed558ccd + scope, branch->to);
+	return (branch->from * 0x9e3779b97f4a7c15 + branch->to * 0xd6e8feb86659fd93 +
+		hash_mix(0, scope)) >>
+	       40;
 }
 
 /* What stands for a site without a symbol: perf gives only a sampled one's place in its file. */

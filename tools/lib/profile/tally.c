@@ -57,7 +57,7 @@ static u32 add_context(struct tally *tally, const struct visit *visit, bool filt
 		context.trace = strset_add(&tally->strings, outbuf_string(&tally->text),
 					   tally->text.length);
 	}
-	return table_id(&tally->contexts, &context);
+	return table_id_again(&tally->contexts, &context, &tally->last_context);
 }
 
 u32 tally_new_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit,

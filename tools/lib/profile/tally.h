@@ -44,6 +44,7 @@ struct tally {
 	const struct report_options *options;
 	const struct report *report;
 	struct resolver *resolver;
+	u32 last_context;
 	struct strset strings; /* chains and tracepoints' text */
 	struct arena arena;
 	struct outbuf text;

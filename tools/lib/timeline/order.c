@@ -41,8 +41,9 @@ static void sort_queue(struct order *order)
 {
 	record_vec *queue = &order->queue;
 
-	while (end_of_run(queue->items, queue->items + queue->count) <
-	       queue->items + queue->count) {
+	for (size_t known = order->sorted ? order->sorted - 1 : 0;
+	     end_of_run(queue->items + known, queue->items + queue->count) <
+	     queue->items + queue->count;) {
 		record_vec unsorted = *queue;
 
 		order->scratch.count = 0;
@@ -51,7 +52,24 @@ static void sort_queue(struct order *order)
 		merge_runs(queue, order->scratch.items);
 		*queue = order->scratch;
 		order->scratch = unsorted;
+		known = 0;
 	}
+	order->sorted = queue->count;
+}
+
+static size_t count_up_to(const record_vec *queue, u64 time)
+{
+	size_t low = 0, high = queue->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (queue->items[middle].time <= time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
 void order_end_round(struct order *order, bool last)
@@ -59,6 +77,7 @@ void order_end_round(struct order *order, bool last)
 	record_vec *queue = &order->queue;
 
 	queue->count -= order->taken;
+	order->sorted -= order->taken;
 	if (queue->count)
 		memmove(queue->items, queue->items + order->taken,
 			queue->count * sizeof(*queue->items));
@@ -66,8 +85,6 @@ void order_end_round(struct order *order, bool last)
 	if (!queue->count)
 		return;
 	sort_queue(order);
-	while (order->ready < queue->count &&
-	       (last || queue->items[order->ready].time <= order->settled_time))
-		order->ready++;
+	order->ready = last ? queue->count : count_up_to(queue, order->settled_time);
 	order->settled_time = vec_last(queue).time;
 }

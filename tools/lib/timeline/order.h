@@ -10,7 +10,7 @@
 
 #include "perfdata/record.h"
 
-#define ORDER_PREFETCH 12UL
+#define ORDER_PREFETCH 24UL
 
 typedef VEC(struct record) record_vec;
 
@@ -18,6 +18,7 @@ typedef VEC(struct record) record_vec;
 struct order {
 	record_vec queue, scratch;
 	size_t taken, ready; /* queue[taken, ready) may be delivered */
+	size_t sorted; /* so many at the front are known to be in order */
 	u64 settled_time;
 };
 
@@ -31,8 +32,14 @@ static inline void order_add(struct order *order, const struct record *record)
 
 void order_end_round(struct order *order, bool last);
 
-/* The next record in time, if it is certain; else NULL. Valid until the next call. */
-static inline const struct record *order_take(struct order *order)
+/* The next record in time, if it is certain; else NULL. */
+static inline const struct record *order_peek(const struct order *order)
+{
+	return order->taken < order->ready ? &order->queue.items[order->taken] : NULL;
+}
+
+/* Passes the record that order_peek() gave. It stays valid until one is added. */
+static inline void order_take(struct order *order)
 {
 	/* Another thread read these, so they are in its cache and not in ours. */
 	if (order->taken + 2 * ORDER_PREFETCH < order->ready) {
@@ -42,7 +49,7 @@ static inline const struct record *order_take(struct order *order)
 		prefetch(ahead->bytes);
 		prefetch(ahead->bytes + 24);
 	}
-	return order->taken < order->ready ? &order->queue.items[order->taken++] : NULL;
+	order->taken++;
 }
 
 #endif

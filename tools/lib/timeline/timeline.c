@@ -8,9 +8,10 @@
 #include "timeline/order.h"
 
 /* A chunk and the text made from it should fit a core's own cache. */
-#define CHUNK_BYTES (64 * KIB)
+#define CHUNK_BYTES (128 * KIB)
 /* How much of a mapped file may be touched before its pages are given back. */
 #define RESIDENT_BYTES (96 * MIB)
+#define BATCH_RECORDS 256UL
 
 struct counter_entry {
 	u64 id;
@@ -95,20 +96,25 @@ static int add_counter_steps(struct timeline *timeline, struct chunk *chunk,
 	return err;
 }
 
-static __always_inline int deliver_sample(struct timeline *timeline,
-					  const struct timeline_options *options,
-					  struct chunk *chunk, const struct record *record,
-					  struct error *error)
+static __always_inline const struct task *sampled_task(struct machine *machine,
+						       const struct record *record)
 {
-	const struct event *event = record->event;
-	const struct task *task;
-	size_t first = chunk->steps.count;
+	size_t tid_at = record->event->tid_at;
 	s32 ids[2] = { -1, -1 };
+
+	if (tid_at && tid_at + sizeof(ids) <= record->header->size)
+		memcpy(ids, record->bytes + tid_at, sizeof(ids));
+	return machine_task(machine, ids[0], ids[1], record_cpumode(record));
+}
+
+static int deliver_sample(struct timeline *timeline, const struct timeline_options *options,
+			  struct chunk *chunk, const struct record *record, struct error *error)
+{
+	const struct task *task = sampled_task(&timeline->machine, record);
+	const struct event *event = record->event;
+	size_t first = chunk->steps.count;
 	int err = 0;
 
-	if (event->tid_at && event->tid_at + sizeof(ids) <= record->header->size)
-		memcpy(ids, record->bytes + event->tid_at, sizeof(ids));
-	task = machine_task(&timeline->machine, ids[0], ids[1], record_cpumode(record));
 	timeline->totals.samples++;
 	if (event_has(event, PERF_SAMPLE_READ) && event->attr.read_format & PERF_FORMAT_ID &&
 	    !options->keep_counter_reads)
@@ -165,19 +171,19 @@ static int deliver_sideband(struct timeline *timeline, const struct timeline_opt
 	return 0;
 }
 
-static void count_touched(struct timeline *timeline, const struct record *record)
+/* Pages are dropped here only where one chunk takes a great deal of reading. */
+static void count_touched(struct timeline *timeline, u64 bytes)
 {
-	timeline->resident_bytes += record->header->size;
-	if (unlikely(timeline->resident_bytes > RESIDENT_BYTES)) {
+	timeline->resident_bytes += bytes;
+	if (unlikely(timeline->resident_bytes > RESIDENT_BYTES + RESIDENT_BYTES / 16)) {
 		reader_drop_pages(timeline->recording->reader);
 		timeline->resident_bytes = 0;
 	}
 }
 
 /* Takes over the hold on @record. */
-static __always_inline int deliver(struct timeline *timeline,
-				   const struct timeline_options *options, struct chunk *chunk,
-				   const struct record *record, struct error *error)
+static int deliver(struct timeline *timeline, const struct timeline_options *options,
+		   struct chunk *chunk, const struct record *record, struct error *error)
 {
 	int err = 0;
 
@@ -190,17 +196,66 @@ static __always_inline int deliver(struct timeline *timeline,
 	if (unlikely(err))
 		recording_locate_error(timeline->recording, record, error);
 	timeline->delivered_bytes += record->header->size;
-	count_touched(timeline, record);
+	count_touched(timeline, record->header->size);
 	record_release(record);
 	return err;
 }
 
-/* Without sample_id_all, side-band has no time, so samples must not move past it. */
-static bool waits_for_its_time(const struct recording *recording,
-			       const struct timeline_options *options, const struct record *record)
+/* The quick way, for sorted samples that are one step each. Returns whether there were any. */
+static bool deliver_plain_samples(struct timeline *timeline, struct chunk *chunk, u64 full)
 {
-	return record->time && record->time != UINT64_MAX && !options->unordered &&
+	struct order order = timeline->order; /* a copy can stay in registers */
+	const struct record *record;
+	size_t count = 0, bytes = 0;
+	struct step *steps;
+
+	vec_reserve(&chunk->steps, BATCH_RECORDS);
+	steps = chunk->steps.items + chunk->steps.count;
+	while (count < BATCH_RECORDS && timeline->delivered_bytes + bytes < full &&
+	       (record = order_peek(&order)) && record->header->type == PERF_RECORD_SAMPLE &&
+	       !event_has(record->event, PERF_SAMPLE_READ) && !record->event->defers_chains) {
+		order_take(&order);
+		bytes += record->header->size;
+		steps[count++] = (struct step){ .record = *record,
+						.task = sampled_task(&timeline->machine, record) };
+	}
+	if (!count)
+		return false;
+	timeline->order.taken = order.taken;
+	timeline->last_time = steps[count - 1].record.time;
+	timeline->totals.samples += count;
+	timeline->delivered_bytes += bytes;
+	chunk->steps.count += count;
+	count_touched(timeline, bytes);
+	return true;
+}
+
+/* Without sample_id_all, side-band has no time, so samples must not move past it. */
+static bool sorts(const struct recording *recording, const struct timeline_options *options)
+{
+	return !options->unordered &&
 	       (recording->is_pipe || recording->events.items[0]->attr.sample_id_all);
+}
+
+static void queue_plain_samples(struct timeline *timeline)
+{
+	const struct reader *reader = timeline->recording->reader;
+	record_vec *queue = &timeline->order.queue;
+	size_t count;
+
+	do {
+		u64 before = reader->bytes_read, late = 0;
+		struct record *records;
+
+		vec_reserve(queue, BATCH_RECORDS);
+		records = queue->items + queue->count;
+		count = reader_next_samples(timeline->recording, records, BATCH_RECORDS);
+		for (size_t i = 0; i < count; i++)
+			late += records[i].time < timeline->last_time;
+		timeline->totals.out_of_order += late;
+		queue->count += count;
+		count_touched(timeline, reader->bytes_read - before);
+	} while (count == BATCH_RECORDS);
 }
 
 /* Queues records up to one that is due at once. Returns 0 at the end. */
@@ -211,7 +266,7 @@ static int read_until_due(struct timeline *timeline, const struct timeline_optio
 	int found;
 
 	while ((found = reader_next(recording, record, &timeline->fault_text)) > 0) {
-		if (!waits_for_its_time(recording, options, record)) {
+		if (!record_has_time(record) || !sorts(recording, options)) {
 			/* A directory's files are read one after the other, so its rounds mean nothing. */
 			if (record->header->type == RECORD_FINISHED_ROUND &&
 			    recording->files.count == 1)
@@ -219,8 +274,9 @@ static int read_until_due(struct timeline *timeline, const struct timeline_optio
 			return 1;
 		}
 		timeline->totals.out_of_order += record->time < timeline->last_time;
-		count_touched(timeline, record);
+		count_touched(timeline, record->header->size);
 		order_add(&timeline->order, record);
+		queue_plain_samples(timeline);
 	}
 	timeline->fault = found;
 	timeline->at_end = true;
@@ -236,10 +292,13 @@ int timeline_next(struct timeline *timeline, const struct timeline_options *opti
 	int err = 0;
 
 	while (!err && (timeline->delivered_bytes < full || !chunk->steps.count)) {
-		const struct record *next = order_take(&timeline->order);
+		const struct record *next = order_peek(&timeline->order);
 		struct record record;
 
 		if (next) {
+			if (deliver_plain_samples(timeline, chunk, full))
+				continue;
+			order_take(&timeline->order);
 			timeline->last_time = next->time;
 			err = deliver(timeline, options, chunk, next, error);
 		} else if (timeline->at_end) {
@@ -255,7 +314,18 @@ int timeline_next(struct timeline *timeline, const struct timeline_options *opti
 	}
 	chunk->first_sequence = timeline->sequence;
 	timeline->sequence += chunk->steps.count;
+	chunk->coming_pages = reader_claim_pages(timeline->recording->reader);
+	chunk->drops_pages = timeline->resident_bytes > RESIDENT_BYTES;
+	if (chunk->drops_pages)
+		timeline->resident_bytes = 0;
 	return err;
+}
+
+void timeline_tend_pages(const struct timeline *timeline, const struct chunk *chunk)
+{
+	if (chunk->drops_pages)
+		reader_drop_pages(timeline->recording->reader);
+	page_range_fault_in(chunk->coming_pages);
 }
 
 void timeline_release(struct chunk *chunk)

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "views/brstack.h"
 
-#include <stdio.h>
-
 #if defined(__x86_64__)
 #include <immintrin.h>
 #elif defined(__aarch64__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
@@ -10,30 +8,50 @@
 #define HAVE_NEON
 #endif
 
-#define ENTRY_TEXT_MAX (2 * (3 + 16) + BRANCH_FLAGS_TEXT_MAX)
-#define NO_MARKS "/-/-/-/"
+#define ENTRY_TEXT_MAX (2 * (3 + 16) + sizeof(struct flag_text))
 #define HEX_DIGITS "0123456789abcdef"
 
-char *put_unusual_branch_flags(const struct brstack_format *format, char *at, u64 flags)
+static __always_inline void print_named(struct outbuf *out, struct flag_texts *flags,
+					struct edge_cache *names, u32 scope,
+					const struct branch *branches, size_t count)
 {
-	const struct piece *opening = &format->openings[opening_index(flags)];
-	typeof(**format->endings) *ending =
-		&format->endings[branch_class(flags)][PERF_BRANCH_GET(SPEC, flags)];
-	unsigned int cycles = PERF_BRANCH_GET(CYCLES, flags);
+	const struct edge_text *guesses[EDGE_BATCH];
 
-	memcpy(at, opening, sizeof(*opening));
-	at = cycles < SHORT_CYCLES ? at + opening->length : put_dec(at + strlen(NO_MARKS), cycles);
-	memcpy(at, ending, sizeof(*ending));
-	return at + ending->length;
+	for (const struct branch *branch = branches, *end = branch + count; branch < end;) {
+		size_t batch = min(end - branch, EDGE_BATCH);
+		const struct edge_text **guess = guesses;
+		char *at = outbuf_reserve(out, batch * (names->longest + sizeof(struct flag_text)));
+
+		edge_cache_guess(names, scope, branch, batch, guesses);
+		for (; guess < guesses + batch; guess++, branch++) {
+			const struct edge_text *edge = *guess;
+
+			if (unlikely(!edge_text_is_of(edge, branch, scope))) {
+				edge = edge_cache_find(names, scope, branch);
+				outbuf_commit(out, at);
+				at = outbuf_reserve(
+					out, batch * (names->longest + sizeof(struct flag_text)));
+			}
+			at = put_branch_flags(flags, put_edge_text(at, edge), branch->flags);
+		}
+		outbuf_commit(out, at);
+	}
 }
 
-static char *put_stack_scalar(const struct brstack_format *format, char *at,
-			      const struct branch *branches, size_t count)
+static void print_named_plainly(struct outbuf *out, struct flag_texts *flags,
+				struct edge_cache *names, u32 scope, const struct branch *branches,
+				size_t count)
+{
+	print_named(out, flags, names, scope, branches, count);
+}
+
+static char *put_stack_scalar(struct flag_texts *texts, char *at, const struct branch *branches,
+			      size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		at = put_hex(stpcpy(at, " 0x"), branches[i].from);
 		at = put_hex(stpcpy(at, "/0x"), branches[i].to);
-		at = put_branch_flags(format, at, branches[i].flags);
+		at = put_branch_flags(texts, at, branches[i].flags);
 	}
 	return at;
 }
@@ -57,9 +75,8 @@ static __always_inline size_t leading_zero_digits(u64 value)
 	return (size_t)__builtin_clzll(value | 1) / 4;
 }
 
-static __always_inline char *put_stack_with(pair_writer *put_pair,
-					    const struct brstack_format *format, char *at,
-					    const struct branch *branch, size_t count)
+static __always_inline char *put_stack_with(pair_writer *put_pair, struct flag_texts *texts,
+					    char *at, const struct branch *branch, size_t count)
 {
 	for (const struct branch *end = branch + count; branch < end; branch++) {
 		size_t from_zeros = leading_zero_digits(branch->from),
@@ -69,7 +86,7 @@ static __always_inline char *put_stack_with(pair_writer *put_pair,
 
 		memcpy(at, " 0x", 4);
 		put_pair(at + 3, middle, branch, digit_order + from_zeros, digit_order + to_zeros);
-		at = put_branch_flags(format, middle + 3 + 16 - to_zeros, flags);
+		at = put_branch_flags(texts, middle + 3 + 16 - to_zeros, flags);
 	}
 	return at;
 }
@@ -98,18 +115,18 @@ SSSE3 static __always_inline void put_pair_ssse3(char *at, char *middle,
 			 _mm_shuffle_epi8(_mm_unpackhi_epi8(low, high), load_16(to_order)));
 }
 
-SSSE3 static char *put_stack_ssse3(const struct brstack_format *format, char *at,
+SSSE3 static char *put_stack_ssse3(struct flag_texts *texts, char *at,
 				   const struct branch *branches, size_t count)
 {
-	return put_stack_with(put_pair_ssse3, format, at, branches, count);
+	return put_stack_with(put_pair_ssse3, texts, at, branches, count);
 }
 
 /*
  * Nearly all addresses of user programs have 12 digits. Two of those and their punctuation
  * fit one register, in which one shuffle puts each byte under both of its digits.
  */
-AVX2 static char *put_stack_avx2(const struct brstack_format *format, char *at,
-				 const struct branch *branch, size_t count)
+AVX2 static char *put_stack_avx2(struct flag_texts *texts, char *at, const struct branch *branch,
+				 size_t count)
 {
 	/* clang-format off */
 	const __m256i order = _mm256_setr_epi8(-1, -1, -1, 5, 5, 4, 4, 3, 3, 2, 2, 1, 1, 0, 0,
@@ -132,16 +149,23 @@ AVX2 static char *put_stack_avx2(const struct brstack_format *format, char *at,
 
 		if (unlikely(_mm256_movemask_epi8(
 			    _mm256_cmpgt_epi64(least, _mm256_add_epi64(both, lift))))) {
-			at = put_stack_with(put_pair_ssse3, format, at, branch, 1);
+			at = put_stack_with(put_pair_ssse3, texts, at, branch, 1);
 			continue;
 		}
 		text = _mm256_shuffle_epi8(both, order);
 		text = _mm256_blendv_epi8(text, _mm256_srli_epi16(text, 4), is_high);
 		text = _mm256_shuffle_epi8(digits, _mm256_and_si256(text, nibble));
 		_mm256_storeu_si256((__m256i *)at, _mm256_xor_si256(text, punctuation));
-		at = put_branch_flags(format, at + 2 * (3 + 12), branch->flags);
+		at = put_branch_flags(texts, at + 2 * (3 + 12), branch->flags);
 	}
 	return at;
+}
+
+AVX2 static void print_named_avx2(struct outbuf *out, struct flag_texts *flags,
+				  struct edge_cache *names, u32 scope,
+				  const struct branch *branches, size_t count)
+{
+	print_named(out, flags, names, scope, branches, count);
 }
 
 #elif defined(HAVE_NEON)
@@ -159,82 +183,44 @@ static __always_inline void put_pair_neon(char *at, char *middle, const struct b
 	vst1q_u8((u8 *)middle + 3, vqtbl1q_u8(vzip2q_u8(low, high), vld1q_u8(to_order)));
 }
 
-static char *put_stack_neon(const struct brstack_format *format, char *at,
-			    const struct branch *branches, size_t count)
+static char *put_stack_neon(struct flag_texts *texts, char *at, const struct branch *branches,
+			    size_t count)
 {
-	return put_stack_with(put_pair_neon, format, at, branches, count);
+	return put_stack_with(put_pair_neon, texts, at, branches, count);
 }
 
 #endif
 
-static void choose_code(struct brstack_format *format, enum simd limit)
+void brstack_format_init(struct brstack_format *format, bool arm64, enum simd limit)
 {
+	flag_texts_init(&format->flags, arm64);
 	format->put_stack = put_stack_scalar;
+	format->print_named = print_named_plainly;
 #if defined(__x86_64__)
 	if (limit >= SIMD_128 && __builtin_cpu_supports("ssse3"))
 		format->put_stack = put_stack_ssse3;
-	if (limit == SIMD_BEST && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2"))
+	if (limit == SIMD_BEST && __builtin_cpu_supports("avx2") &&
+	    __builtin_cpu_supports("bmi2")) {
 		format->put_stack = put_stack_avx2;
+		format->print_named = print_named_avx2;
+	}
 #elif defined(HAVE_NEON)
 	if (limit >= SIMD_128)
 		format->put_stack = put_stack_neon;
 #endif
 }
 
-static void make_openings(struct brstack_format *format)
+void brstack_print(struct outbuf *out, struct brstack_format *format, const struct branch *branches,
+		   size_t count)
 {
-	for (u64 marks = 0; marks < 16; marks++) {
-		u64 flags = marks << min(PERF_BRANCH_SHIFT(MISPRED), PERF_BRANCH_SHIFT(ABORT));
-		char text[] = NO_MARKS;
-
-		if (PERF_BRANCH_GET(MISPRED, flags))
-			text[1] = 'M';
-		if (PERF_BRANCH_GET(PREDICTED, flags))
-			text[1] = 'P';
-		if (PERF_BRANCH_GET(IN_TX, flags))
-			text[3] = 'X';
-		if (PERF_BRANCH_GET(ABORT, flags))
-			text[5] = 'A';
-		for (u64 cycles = 0; cycles < SHORT_CYCLES; cycles++) {
-			struct piece *opening = &format->openings[opening_index(
-				flags | PERF_BRANCH_PREP(CYCLES, cycles))];
-
-			opening->length =
-				put_dec(mempcpy(opening->text, text, strlen(NO_MARKS)), cycles) -
-				opening->text;
-		}
-	}
+	outbuf_commit(out,
+		      format->put_stack(&format->flags, outbuf_reserve(out, count * ENTRY_TEXT_MAX),
+					branches, count));
 }
 
-static void make_endings(struct brstack_format *format, bool arm64)
+void brstack_print_named(struct outbuf *out, struct brstack_format *format,
+			 struct edge_cache *names, u32 scope, const struct branch *branches,
+			 size_t count)
 {
-	for (unsigned int id = 0; id < PERF_BRANCH_CLASS_COUNT; id++) {
-		for (unsigned int spec = 0; spec < ARRAY_SIZE(*format->endings); spec++) {
-			typeof(**format->endings) *ending = &format->endings[id][spec];
-
-			ending->length = snprintf(ending->text, sizeof(ending->text), "/%s/%s ",
-						  id ? branch_class_name(id, arm64) : "",
-						  spec ? branch_spec_name(spec) : "-");
-		}
-	}
-	/* With a new_type of 0, a type is its own class. */
-	for (unsigned int type = 0; type < ARRAY_SIZE(format->short_endings); type++) {
-		memcpy(format->short_endings[type].text, format->endings[type]->text,
-		       sizeof(format->short_endings->text));
-		format->short_endings[type].length = format->endings[type]->length;
-	}
-}
-
-void brstack_format_init(struct brstack_format *format, bool arm64, enum simd limit)
-{
-	choose_code(format, limit);
-	make_openings(format);
-	make_endings(format, arm64);
-}
-
-void brstack_print(struct outbuf *out, const struct brstack_format *format,
-		   const struct branch *branches, size_t count)
-{
-	outbuf_commit(out, format->put_stack(format, outbuf_reserve(out, count * ENTRY_TEXT_MAX),
-					     branches, count));
+	format->print_named(out, &format->flags, names, scope, branches, count);
 }

@@ -13,6 +13,9 @@
 #include "perfdata/branch.h"
 
 #define EDGE_BATCH 64
+/* Past this a worker starts afresh, which bounds its memory. */
+#define EDGE_TEXT_BYTES (16 * MIB)
+#define EDGE_OFFSET_MASK (EDGE_TEXT_BYTES / 8 - 1)
 
 struct edge_text {
 	u64 from, to;
@@ -25,11 +28,15 @@ struct edge_text {
 typedef void edge_describer(void *context, const struct branch *branch, struct outbuf *out);
 
 struct edge_cache {
-	struct outbuf texts;
+	char *texts; /* never moves */
+	size_t used;
 	u32 *slots; /* some of the hash, above a text's offset in words; 0 when free */
-	u32 mask, count;
+	u32 bits; /* of a slot's number */
+	u32 count;
 	size_t longest; /* of the texts */
+	struct outbuf newest;
 	struct table scopes; /* numbers each space and style */
+	u32 last_scope;
 	edge_describer *describe;
 	void *context;
 };
@@ -41,14 +48,50 @@ void edge_cache_clear(struct edge_cache *cache);
 /* A number for whatever else the texts depend on. It makes earlier guesses void. */
 u32 edge_cache_scope(struct edge_cache *cache, const void *space, u64 style);
 
-/* Starts to fetch the texts of up to EDGE_BATCH branches, and says where they probably are. */
-void edge_cache_guess(const struct edge_cache *cache, u32 scope, const struct branch *branches,
-		      size_t count, u32 *offsets);
+/* Valid until the next call. */
+const struct edge_text *edge_cache_find(struct edge_cache *cache, u32 scope,
+					const struct branch *branch);
 
-static __always_inline const struct edge_text *edge_text_at(const struct edge_cache *cache,
-							    size_t offset)
+/* Its highest bits choose the slot, and its lowest are the tag. */
+static __always_inline u32 edge_hash(u32 from, u32 to, u32 scope)
 {
-	return (const struct edge_text *)(cache->texts.data + offset);
+	return from * 0x9e3779b1 + to * 0x85ebca77 + scope * 0xc2b2ae3d;
+}
+
+static __always_inline u32 edge_tag(u32 hash)
+{
+	return hash * (u32)(EDGE_OFFSET_MASK + 1);
+}
+
+/* From *@at on, finds the first slot that is free or has this hash's tag. */
+static __always_inline const struct edge_text *edge_candidate(const struct edge_cache *cache,
+							      u32 hash, size_t *at)
+{
+	while (unlikely((cache->slots[*at] ^ edge_tag(hash)) > EDGE_OFFSET_MASK) &&
+	       cache->slots[*at])
+		*at = (*at + 1) % BIT(cache->bits);
+	return (const struct edge_text *)(cache->texts +
+					  (cache->slots[*at] & EDGE_OFFSET_MASK) * 8);
+}
+
+/* Starts to fetch the texts of up to EDGE_BATCH branches, and says where they probably are. */
+static __always_inline void edge_cache_guess(const struct edge_cache *shared, u32 scope,
+					     const struct branch *branches, size_t count,
+					     const struct edge_text **guesses)
+{
+	/* A copy, which the stores below cannot change, stays in registers. */
+	const struct edge_cache cache = { .texts = shared->texts,
+					  .slots = shared->slots,
+					  .bits = shared->bits };
+
+	for (size_t i = 0; i < count; i++) {
+		u32 hash = edge_hash(branches[i].from, branches[i].to, scope);
+		size_t at = hash >> (32 - cache.bits);
+
+		guesses[i] = edge_candidate(&cache, hash, &at);
+		prefetch(guesses[i]);
+		prefetch((const char *)guesses[i] + CACHE_LINE);
+	}
 }
 
 static __always_inline bool edge_text_is_of(const struct edge_text *edge,
@@ -57,16 +100,14 @@ static __always_inline bool edge_text_is_of(const struct edge_text *edge,
 	return edge->from == branch->from && edge->to == branch->to && edge->scope == scope;
 }
 
-/* Valid until the next call. */
-const struct edge_text *edge_cache_find(struct edge_cache *cache, u32 scope,
-					const struct branch *branch);
-
 /* Both buffers have the slack for this. */
 static __always_inline char *put_edge_text(char *at, const struct edge_text *edge)
 {
 	size_t length = edge->length;
 
-	memcpy(at, edge->text, OUTBUF_SLACK);
+	copy_wide(at, edge->text, 0);
+	copy_wide(at, edge->text, 1);
+	memcpy(at + 2 * WIDE_BYTES, edge->text + 2 * WIDE_BYTES, OUTBUF_SLACK - 2 * WIDE_BYTES);
 	if (unlikely(length > OUTBUF_SLACK))
 		memcpy(at, edge->text, length);
 	return at + length;

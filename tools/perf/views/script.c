@@ -138,7 +138,6 @@ int script_run(struct input *input, const struct script_options *options, struct
 	script.tracepoints = tracepoints_create(input->recording, &stderr_warnings);
 	if (script.tracepoints && !options->python)
 		signal(SIGFPE, report_division_by_zero);
-	brstack_format_init(&script.brstack, input->recording->is_arm64, options->simd);
 	script.workers = xcalloc_aligned(input->threads, sizeof(*script.workers));
 	for (unsigned int i = 0; i < input->threads; i++) {
 		script.workers[i].script = &script;
@@ -146,6 +145,8 @@ int script_run(struct input *input, const struct script_options *options, struct
 		script.workers[i].dump = (struct dump){ .recording = input->recording,
 							.resolver = &input->resolvers[i],
 							.command = DUMP_FOR_SCRIPT };
+		brstack_format_init(&script.workers[i].brstack, input->recording->is_arm64,
+				    options->simd);
 		edge_cache_init(&script.workers[i].edges,
 				options->json ? script_json_edge : script_text_edge,
 				&script.workers[i]);

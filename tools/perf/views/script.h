@@ -8,7 +8,6 @@
 #include "python/python.h"
 #include "views/brstack.h"
 #include "views/dump.h"
-#include "views/edge_cache.h"
 #include "views/script_fields.h"
 
 struct script_options {
@@ -24,6 +23,7 @@ struct script_options {
 };
 
 struct script_worker {
+	struct brstack_format brstack;
 	const struct script *script;
 	struct resolver *resolver;
 	const struct visit *visit;
@@ -37,12 +37,11 @@ struct script_worker {
 	long data_source_width;
 	struct dump dump;
 	VEC(bool) sampled; /* by binary, for brstackoff */
-} __attribute__((aligned(64)));
+};
 
 struct script {
 	const struct script_options *options;
 	const struct input *input;
-	struct brstack_format brstack;
 	struct tracepoints *tracepoints;
 	int event_name_width;
 	struct script_worker *workers;

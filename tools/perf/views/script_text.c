@@ -10,6 +10,11 @@
 
 #define UNKNOWN "[unknown]"
 #define MISC_WIDTH 6
+#define START_FIELDS (FIELD_COMM | FIELD_PID | FIELD_TID | FIELD_CPU | FIELD_MISC | FIELD_TIME)
+#define EVENT_FIELDS                                                                             \
+	(FIELD_PERIOD | FIELD_EVENT | FIELD_TRACE | FIELD_ADDR | FIELD_DATA_SRC | FIELD_WEIGHT | \
+	 FIELD_INS_LAT | FIELD_RETIRE_LAT)
+#define PAGE_FIELDS (FIELD_PHYS_ADDR | FIELD_DATA_PAGE_SIZE | FIELD_CODE_PAGE_SIZE)
 #define EDGE_FIELDS (BRANCH_STACK_FIELDS | FIELD_DSO | FIELD_DSOFF)
 
 static void print_ids(struct outbuf *out, u32 fields, const struct sample *sample)
@@ -240,9 +245,9 @@ static void print_code(struct script_worker *worker)
 /* Intel's Branch Trace Store: each sample is one branch, from its ip to its addr. */
 static bool is_branch_trace(const struct event *event)
 {
-	return event->attr.type == PERF_TYPE_HARDWARE &&
+	return event_has(event, PERF_SAMPLE_ADDR) && event->attr.type == PERF_TYPE_HARDWARE &&
 	       event->attr.config == PERF_COUNT_HW_BRANCH_INSTRUCTIONS &&
-	       event->attr.sample_period == 1 && event_has(event, PERF_SAMPLE_ADDR);
+	       event->attr.sample_period == 1;
 }
 
 static void print_trace(struct script_worker *worker)
@@ -384,32 +389,8 @@ void script_text_edge(void *worker, const struct branch *branch, struct outbuf *
 	print_branch_end(worker, out, branch->to, "0x");
 }
 
-static void print_named_branches(struct script_worker *worker, u32 scope,
-				 const struct branch *branches, size_t count)
-{
-	const struct brstack_format *format = &worker->script->brstack;
-	struct edge_cache *cache = &worker->edges;
-	struct outbuf *out = worker->visit->out;
-	char *at = outbuf_reserve(out, count * (cache->longest + BRANCH_FLAGS_TEXT_MAX));
-	u32 guesses[EDGE_BATCH];
-
-	edge_cache_guess(cache, scope, branches, count, guesses);
-	for (size_t i = 0; i < count; i++) {
-		const struct edge_text *edge = edge_text_at(cache, guesses[i]);
-
-		if (unlikely(!edge_text_is_of(edge, &branches[i], scope))) {
-			edge = edge_cache_find(cache, scope, &branches[i]);
-			outbuf_commit(out, at);
-			at = outbuf_reserve(out, count * (cache->longest + BRANCH_FLAGS_TEXT_MAX));
-		}
-		at = put_branch_flags(format, put_edge_text(at, edge), branches[i].flags);
-	}
-	outbuf_commit(out, at);
-}
-
 static void print_branches(struct script_worker *worker)
 {
-	const struct brstack_format *format = &worker->script->brstack;
 	const struct visit *visit = worker->visit;
 	const struct branch *branches = visit->sample.branches;
 	const struct address_space *space = visit->task->space;
@@ -418,7 +399,7 @@ static void print_branches(struct script_worker *worker)
 	u32 scope;
 
 	if ((worker->fields & (FIELD_BRSTACK | FIELD_DSO)) == FIELD_BRSTACK) {
-		brstack_print(visit->out, format, branches, count);
+		brstack_print(visit->out, &worker->brstack, branches, count);
 		return;
 	}
 	if ((worker->fields & BRANCH_STACK_FIELDS) == FIELD_BRSTACKOFF) {
@@ -430,38 +411,48 @@ static void print_branches(struct script_worker *worker)
 			note_sampled(worker, &frame->location);
 	}
 	scope = edge_cache_scope(&worker->edges, space, style);
-	for (size_t done = 0; done < count; done += EDGE_BATCH)
-		print_named_branches(worker, scope, branches + done, min(count - done, EDGE_BATCH));
+	brstack_print_named(visit->out, &worker->brstack, &worker->edges, scope, branches, count);
 }
 
-void script_text_sample(struct script_worker *worker)
+/* What lies between the start of a line and its ip. */
+static __attribute__((noinline)) void print_event(struct script_worker *worker)
 {
-	const struct script *script = worker->script;
 	const struct sample *sample = &worker->visit->sample;
 	struct outbuf *out = worker->visit->out;
-	bool traces_branch = is_branch_trace(sample->event);
 	u32 fields = worker->fields;
 
-	print_start(worker, sample);
 	if (fields & FIELD_PERIOD) {
 		outbuf_dec(out, sample->period, 10);
 		outbuf_putc(out, ' ');
 	}
 	if (fields & FIELD_EVENT) {
-		outbuf_text(out, sample->event->name, script->event_name_width);
+		outbuf_text(out, sample->event->name, worker->script->event_name_width);
 		outbuf_puts(out, ": ");
 	}
 	if (fields & FIELD_TRACE)
 		print_trace(worker);
-	if (fields & FIELD_ADDR && !traces_branch)
+	if (fields & FIELD_ADDR && !is_branch_trace(sample->event))
 		print_addr(worker);
 	if (fields & FIELD_DATA_SRC)
 		print_data_source(worker);
 	print_weights(out, fields, sample);
+}
+
+void script_text_sample(struct script_worker *worker)
+{
+	const struct sample *sample = &worker->visit->sample;
+	struct outbuf *out = worker->visit->out;
+	u32 fields = worker->fields;
+
+	if (fields & START_FIELDS)
+		print_start(worker, sample);
+	if (fields & EVENT_FIELDS)
+		print_event(worker);
 	if (fields & FIELD_IP)
 		print_code(worker);
-	if (traces_branch && (fields & FIELD_ADDR ||
-			      !fields_of(&script->options->fields, sample->event)->customised)) {
+	if (unlikely(is_branch_trace(sample->event)) &&
+	    (fields & FIELD_ADDR ||
+	     !fields_of(&worker->script->options->fields, sample->event)->customised)) {
 		outbuf_puts(out, " => ");
 		print_addr(worker);
 	}
@@ -471,6 +462,7 @@ void script_text_sample(struct script_worker *worker)
 		print_registers(worker, &sample->user_regs);
 	if (fields & BRANCH_STACK_FIELDS && sample->branches)
 		print_branches(worker);
-	print_pages(out, fields, sample);
+	if (fields & PAGE_FIELDS)
+		print_pages(out, fields, sample);
 	outbuf_putc(out, '\n');
 }

@@ -58,11 +58,11 @@ class Bench:
                 "TMPDIR": str(self.scratch), "DEBUGINFOD_URLS": "", **extra}
 
     def measure(self, command: Command, *, runs: int = 21, output: Path = Path(os.devnull),
-                env: Optional[Mapping[str, str]] = None) -> Cost:
-        """A command that fails ends the benchmark."""
+                env: Optional[Mapping[str, str]] = None, weighs: bool = True) -> Cost:
+        """A command that fails ends the benchmark. Only the first run's memory is measured."""
         costs: list[Cost] = []
         while len(costs) < runs and sum(cost.wall for cost in costs) < _REPEAT_BUDGET:
-            costs.append(self._run_once(command, output, env or {}))
+            costs.append(self._run_once(command, output, env or {}, weighs and not costs))
         return _summary(costs)
 
     def measure_both(self, ours: Command, peer: Command, *,
@@ -70,7 +70,7 @@ class Bench:
         own = [self.measure(ours, runs=_RUNS_BETWEEN, output=output)]
         peers: list[Cost] = []
         while len(peers) < _PEER_ROUNDS and sum(cost.wall for cost in peers) < _PEER_BUDGET:
-            peers.append(self.measure(peer, runs=1, output=output))
+            peers.append(self.measure(peer, runs=1, output=output, weighs=not peers))
             own.append(self.measure(ours, runs=_RUNS_BETWEEN, output=output))
         return _summary(own), _summary(peers)
 
@@ -102,18 +102,22 @@ class Bench:
             self.missed.append(f"{self.topic}/{name}")
         print(f"{self.topic}/{name}: {figure}{verdict}", flush=True)
 
-    def _run_once(self, command: Command, output: Path, env: Mapping[str, str]) -> Cost:
-        # A child's peak size starts at its parent's, so the small time(1) stands in between.
+    def _run_once(self, command: Command, output: Path, env: Mapping[str, str],
+                  weighs: bool) -> Cost:
+        # A child's peak size starts at its parent's, so the small time(1) stands in between. It
+        # adds a millisecond or two, and so is left out of repeats.
         peak = self.scratch / "peak"
+        scales: Command = ["/usr/bin/time", "-f", "%M", "-o", peak] if weighs else []
+        variables = self.environment(env)
         with output.open("wb") as out, tempfile.TemporaryFile() as messages:
             start = time.perf_counter()
-            child = subprocess.Popen(["/usr/bin/time", "-f", "%M", "-o", peak, *command],
-                                     stdin=subprocess.DEVNULL, stdout=out, stderr=messages,
-                                     cwd=self.scratch, env=self.environment(env))
+            child = subprocess.Popen([*scales, *command], stdin=subprocess.DEVNULL, stdout=out,
+                                     stderr=messages, cwd=self.scratch, env=variables)
             _, child.returncode, usage = os.wait4(child.pid, 0)
             wall = time.perf_counter() - start
             if child.returncode:
                 messages.seek(0)
                 raise SystemExit(f"{messages.read().decode(errors='replace')[-2000:]}\n"
                                  f"failed: {shlex.join(map(str, command))}")
-        return Cost(wall, usage.ru_utime + usage.ru_stime, int(peak.read_text()) * 1024 / 1e6)
+        return Cost(wall, usage.ru_utime + usage.ru_stime,
+                    int(peak.read_text()) * 1024 / 1e6 if weighs else 0)

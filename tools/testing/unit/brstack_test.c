@@ -39,6 +39,7 @@ int main(void)
 	for (enum simd simd = SIMD_NONE; simd <= SIMD_BEST; simd++) {
 		u64 seed = 1;
 
+		memset(&format, 0, sizeof(format));
 		brstack_format_init(&format, true, simd);
 		for (size_t round = 0; round < 2000; round++) {
 			struct branch stack[DEPTH];
