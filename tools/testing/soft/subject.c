@@ -367,6 +367,19 @@ static void burns(char **arguments)
 	burn(count_to, strtol(arguments[0], NULL, 10));
 }
 
+static void count_between_calls(long total)
+{
+	for (long done = 0; done < total; done += 200) {
+		count_to(200);
+		getppid();
+	}
+}
+
+static void calls_often(char **arguments)
+{
+	burn(count_between_calls, 500);
+}
+
 static void *count_until_input_ends(void *unused)
 {
 	char byte;
@@ -462,6 +475,7 @@ int main(int argc, char **argv)
 		SUBJECT(is_called_back),
 		SUBJECT(generates_code),
 		SUBJECT(burns),
+		SUBJECT(calls_often),
 		SUBJECT(serves),
 		SUBJECT(pages_itself),
 	};

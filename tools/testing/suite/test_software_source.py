@@ -18,7 +18,7 @@ pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="no softw
 
 SOFTWARE = ("--branch-source=software", "-N")
 OFTEN = (*SOFTWARE, "-j", "any,u", "-F", "10000")
-STACKS_A_STOP = 4
+STACKS_A_STOP = 8
 # `make test-soft` asks for more.
 TRUE_STACKS = int(os.environ.get("BRPERF_TRUE_STACKS", "80"))
 
@@ -169,6 +169,22 @@ def test_a_narrow_filter_is_bounded_and_says_so(data, subject):
     found = stacks(data)
     assert {entry[6] for stack in found for entry in stack} <= {"IND"}
     assert len(found) < 100 or "too far apart" in result.stderr
+
+
+def test_periods_add_up_as_stops_grow_apart(data, subject):
+    record(data, *SOFTWARE, "-j", "any,u", "--", subject, "burns", 800)
+    periods = Counter(map(int, script(data, "period")))
+    assert periods.most_common(1)[0][0] == 1_000_000
+    assert 0.5 < sum(periods.elements()) / 800e6 < 1.2
+
+
+def test_a_thread_that_is_never_far_from_a_system_call(data, subject):
+    record(data, *OFTEN, "--", subject, "calls_often")
+    periods = list(map(int, script(data, "period")))
+    # About half of its 500 ms is in user code, where a stop from another CPU would never land.
+    assert sum(periods) > 50e6
+    # A stop's samples share its CPU time. Without the skipped stacks, most stops would have one.
+    assert 2 * sum(periods) < len(periods) * STACKS_A_STOP * 100_000
 
 
 def test_sleep_is_not_sampled(data):

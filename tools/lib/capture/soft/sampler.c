@@ -11,9 +11,11 @@
  * Interrupts land just after slow instructions, such as mispredicted branches. Passing over a
  * random number of taken branches first spreads the stacks over the branches around them.
  */
-#define SKIP_MAX 64
+#define SKIP_MAX 256
 /* Stops that are this far apart cost little, and give one stack each. */
-#define CHEAP_TICK (4 * MILLISECOND)
+#define CHEAP_TICK (8 * MILLISECOND)
+/* A recording's first stops are twice as close, so that a short program is seen in more places. */
+#define FIRST_STOPS 50
 /* Instructions for one stack. It bounds the stop when the filter matches few branches. */
 #define RUN_BUDGET 16384
 /* Enough for a function to set up its frame. */
@@ -56,13 +58,19 @@ int sampler_check_filter(const struct perf_event_attr *attr, struct error *error
 	return 0;
 }
 
+static void space_stops(struct sampler *sampler)
+{
+	u64 period = sampler->emitter->attr->sample_period;
+	u32 stacks = min(CHEAP_TICK / period, STACKS_A_STOP_MAX);
+
+	sampler->stacks_a_stop = max(sampler->stops < FIRST_STOPS ? stacks / 2 : stacks, 1);
+	sampler->tick = period * sampler->stacks_a_stop;
+}
+
 int sampler_init(struct sampler *sampler, const struct emitter *emitter, struct error *error)
 {
-	u64 period = emitter->attr->sample_period;
-
 	sampler->emitter = emitter;
-	sampler->stacks_a_stop = max(min(CHEAP_TICK / period, STACKS_A_STOP_MAX), 1);
-	sampler->tick = period * sampler->stacks_a_stop;
+	space_stops(sampler);
 	sampler->classes = classes_of(emitter->attr->branch_sample_type);
 	sampler->depth = min(software_source_depth(emitter->attr), TRAIL_DEPTH_MAX);
 	return runner_create(&sampler->runner, error);
@@ -133,12 +141,17 @@ static void copy_entries(const struct sampler *sampler, struct draft_sample *dra
 	}
 }
 
+static struct draft_sample *nth_draft(struct sampler *sampler, u32 number)
+{
+	return &sampler->drafts[number % sampler->stacks_a_stop];
+}
+
 /* Describes the place that the run has reached. */
 static void draft_sample(struct sampler *sampler, enum run_end end)
 {
 	const struct perf_event_attr *attr = sampler->emitter->attr;
 	bool chain = (attr->sample_type & PERF_SAMPLE_CALLCHAIN) && !attr->exclude_callchain_user;
-	struct draft_sample *draft = &sampler->drafts[sampler->nr_drafts++];
+	struct draft_sample *draft = nth_draft(sampler, sampler->nr_drafts++);
 	struct machine *machine = sampler->runner->machine;
 	struct machine_position position;
 
@@ -163,25 +176,30 @@ void sampler_prepare(struct sampler *sampler, struct task *task)
 	runner_prepare(sampler->runner, &task->process->regions, task->tid, &task->history);
 }
 
+/* Stacks are drafted during the skip too. They stand in for those that a run does not reach. */
 void sampler_run_ahead(struct sampler *sampler, const struct user_regs_struct *regs, u64 random)
 {
+	u32 skip = random % SKIP_MAX, wanted = sampler->stacks_a_stop;
+	struct trail *trail = &sampler->trail;
 	enum run_end end = RUN_FULL;
 
 	runner_begin(sampler->runner, regs);
 	sampler->nr_drafts = 0;
-	while (end == RUN_FULL && sampler->nr_drafts < sampler->stacks_a_stop) {
-		bool first = !sampler->nr_drafts;
+	while (end == RUN_FULL && wanted) {
+		u32 odd = sampler->nr_drafts ? 0 : skip % sampler->depth;
 
-		trail_start(&sampler->trail, sampler->classes, first ? random % SKIP_MAX : 0,
-			    sampler->depth);
-		end = machine_run(sampler->runner->machine, &sampler->trail, RUN_BUDGET);
-		if (first || sampler->trail.kept)
+		wanted -= skip == odd;
+		trail_start(trail, sampler->classes, odd, sampler->depth);
+		end = machine_run(sampler->runner->machine, trail, RUN_BUDGET);
+		skip -= min(skip, trail->passed);
+		if (!sampler->nr_drafts || trail->kept)
 			draft_sample(sampler, end);
 	}
 }
 
 bool sampler_finish(struct sampler *sampler, struct task *task)
 {
+	u32 count = min(sampler->nr_drafts, sampler->stacks_a_stop);
 	struct stamp stamp = task_stamp(task);
 	struct error unused;
 	bool stands;
@@ -191,14 +209,16 @@ bool sampler_finish(struct sampler *sampler, struct task *task)
 		regions_load(&task->process->regions);
 	stands = runner_end(sampler->runner, &task->history);
 	regions_announce(&task->process->regions, sampler->emitter, &stamp);
-	for (u32 i = 0; stands && i < sampler->nr_drafts; i++) {
-		struct draft_sample *draft = &sampler->drafts[i];
+	for (u32 i = sampler->nr_drafts - count; stands && i < sampler->nr_drafts; i++) {
+		struct draft_sample *draft = nth_draft(sampler, i);
 
-		draft->sample.period = sampler->tick / sampler->nr_drafts;
+		draft->sample.period = sampler->tick / count;
 		stamp = task_stamp(task);
 		emit_sample(sampler->emitter, &stamp, &draft->sample, &unused);
 		sampler->counts.stacks++;
 		sampler->counts.cut_short[draft->end] += draft->sample.nr_branches < sampler->depth;
 	}
+	sampler->stops += stands;
+	space_stops(sampler);
 	return stands;
 }

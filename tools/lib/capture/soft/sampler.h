@@ -12,7 +12,7 @@
 #include "capture/soft/runner.h"
 #include "capture/soft/tasks.h"
 
-#define STACKS_A_STOP_MAX 4
+#define STACKS_A_STOP_MAX 8
 #define CALLCHAIN_MAX 1024
 #define STACK_COPY_MAX (64 * KIB)
 
@@ -37,10 +37,11 @@ struct sampler {
 	u32 classes;
 	u32 depth;
 	u32 stacks_a_stop;
-	u64 tick; /* the CPU time between stops */
+	u64 tick; /* the CPU time between stops; sampler_finish() may lengthen it */
+	u64 stops;
 	struct stack_counts counts;
 	struct trail trail;
-	u32 nr_drafts;
+	u32 nr_drafts; /* of this run; only the last @stacks_a_stop are kept */
 	struct draft_sample drafts[STACKS_A_STOP_MAX];
 };
 

@@ -19,6 +19,15 @@ struct stamp task_stamp(const struct task *task)
 			       .cpu = task->pace.cpu };
 }
 
+void tasks_set_period(struct tasks *tasks, u64 period)
+{
+	if (period == tasks->period)
+		return;
+	vec_for_each(task, &tasks->list)
+		(*task)->pace.remaining += (s64)(period - tasks->period);
+	tasks->period = period;
+}
+
 struct task *tasks_find(const struct tasks *tasks, pid_t tid)
 {
 	vec_for_each(task, &tasks->list)

@@ -3,6 +3,7 @@
 #ifndef BRPERF_CAPTURE_SOFT_TASKS_H
 #define BRPERF_CAPTURE_SOFT_TASKS_H
 
+#include "capture/soft/approach.h"
 #include "capture/soft/calls.h"
 #include "capture/soft/pace.h"
 
@@ -20,6 +21,7 @@ struct task {
 	u64 retakes; /* runs in a row that did not stand */
 	char name[TASK_NAME_BYTES]; /* as the records have it */
 	struct pace pace;
+	struct approach approach;
 	struct mended_call call;
 	struct page_history history;
 };
@@ -32,6 +34,9 @@ struct tasks {
 };
 
 u64 tasks_random(struct tasks *tasks);
+/* The next tick of every thread moves to match. */
+void tasks_set_period(struct tasks *tasks, u64 period);
+
 struct task *tasks_find(const struct tasks *tasks, pid_t tid);
 
 /* A thread that ran before the recording, and that the recorder describes. NULL if it has gone. */

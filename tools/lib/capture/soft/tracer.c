@@ -100,9 +100,9 @@ static void note_lost(struct tracer *tracer, const struct task *task)
 static void on_tick(struct tracer *tracer, struct task *task, const struct user_regs_struct *regs)
 {
 	u64 period = tracer->tasks.period, random = tasks_random(&tracer->tasks);
+	bool ticked = pace_tick(&task->pace, period);
 	/* A tick in a system call belongs to the kernel, which we do not sample. */
-	bool wanted =
-		pace_tick(&task->pace, period) && !isa_in_syscall(regs) && isa_is_native(regs);
+	bool wanted = ticked && !isa_in_syscall(regs) && isa_is_native(regs);
 	bool sampled = wanted && !channel_is_clogged(&tracer->channel);
 
 	if (sampled)
@@ -110,6 +110,8 @@ static void on_tick(struct tracer *tracer, struct task *task, const struct user_
 	guard_other_threads(tracer, task);
 	resume(task, 0);
 	task->pace.due = clock_now() + pace_delay(&task->pace, period, random >> 32);
+	if (ticked)
+		approach_note_tick(&task->approach, isa_in_syscall(regs));
 	if (!sampled) {
 		tracer->lost += wanted ? tracer->sampler.stacks_a_stop : 0;
 		return;
@@ -117,6 +119,7 @@ static void on_tick(struct tracer *tracer, struct task *task, const struct user_
 	if (sampler_finish(&tracer->sampler, task)) {
 		task->retakes = 0;
 		note_lost(tracer, task);
+		tasks_set_period(&tracer->tasks, tracer->sampler.tick);
 	} else if (task->retakes++ < RETAKES_MAX) {
 		task->pace.remaining -= (s64)period;
 	} else {
@@ -268,10 +271,17 @@ static bool needs_stop(struct tracer *tracer, struct task *task, u64 now)
 static void look_at(struct tracer *tracer, struct task *task, u64 now)
 {
 	pid_t tid = task->tid;
+	cpu_set_t usual_cpus;
+	bool moved = approach_is_due(&task->approach) && !task->pace.idle_looks &&
+		     pace_is_running(&task->pace) && approach_cpu(task->pace.cpu, &usual_cpus);
+	bool needed = needs_stop(tracer, task, moved ? clock_now() : now);
+	bool asked = needed && interrupt(task);
 
-	if (!needs_stop(tracer, task, now))
+	if (moved)
+		approach_leave(&usual_cpus);
+	if (!needed)
 		return;
-	if (!interrupt(task)) {
+	if (!asked) {
 		/* An exec by a thread that we do not trace has done away with it. */
 		tasks_exit(&tracer->tasks, task);
 		return;

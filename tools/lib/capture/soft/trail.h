@@ -27,7 +27,8 @@ struct trail_entry {
 
 struct trail {
 	u32 classes; /* a bit for each class that is kept */
-	u32 skip; /* taken branches, of any class, that are still to pass before @missing falls */
+	u32 passed; /* taken branches, of any class */
+	u32 skip; /* so many pass before @missing falls */
 	u32 missing; /* at 0, a run ends before the next branch instruction */
 	u32 kept; /* also during the skip: they fill the stack of a run that ends early */
 	struct trail_entry ring[TRAIL_DEPTH_MAX];
@@ -36,6 +37,7 @@ struct trail {
 static inline void trail_start(struct trail *trail, u32 classes, u32 skip, u32 depth)
 {
 	trail->classes = classes;
+	trail->passed = 0;
 	trail->skip = skip;
 	trail->missing = depth;
 	trail->kept = 0;
@@ -49,9 +51,7 @@ static inline enum run_end trail_add(struct trail *trail, u64 from, u64 to,
 	if (wanted)
 		trail->ring[trail->kept++ % TRAIL_DEPTH_MAX] =
 			(struct trail_entry){ .from = from, .to = to, .class = class };
-	if (trail->skip)
-		trail->skip--;
-	else
+	if (trail->passed++ >= trail->skip)
 		trail->missing -= wanted;
 	return trail->missing ? RUN_GOES_ON : RUN_FULL;
 }
