@@ -53,9 +53,12 @@ const struct edge_text *edge_cache_find(struct edge_cache *cache, u32 scope,
 					const struct branch *branch);
 
 /* Its highest bits choose the slot, and its lowest are the tag. */
-static __always_inline u32 edge_hash(u32 from, u32 to, u32 scope)
+static __always_inline u32 edge_hash(u64 from, u64 to, u32 scope)
 {
-	return from * 0x9e3779b1 + to * 0x85ebca77 + scope * 0xc2b2ae3d;
+	/* Factors of 31 bits fit in the instructions, and so take no registers. */
+	u64 sum = from * 0x61c88647 + to * 0x7a143589 + (u64)scope * 0x3d4d51c3;
+
+	return sum ^ sum >> 32;
 }
 
 static __always_inline u32 edge_tag(u32 hash)
