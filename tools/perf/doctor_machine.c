@@ -11,7 +11,7 @@
 #define BRS_EVENT "cpu/branch-brs/"
 #define PRIME_PERIOD 1000037
 
-struct finding {
+struct trial {
 	bool works;
 	struct diagnosis obstacle;
 };
@@ -20,11 +20,11 @@ struct checkup {
 	struct host host;
 	struct outbuf *out;
 	bool has_brs;
-	struct finding plain, user, kernel, system_wide, software, kernel_pgo;
+	struct trial plain, user, kernel, system_wide, software, kernel_pgo;
 };
 
 /* Opens what `perf record` would, so that both give one answer. */
-static struct finding try_recording(struct host *host, const char *event, u64 filter,
+static struct trial try_recording(struct host *host, const char *event, u64 filter,
 				    bool system_wide)
 {
 	const pid_t self = getpid();
@@ -37,18 +37,18 @@ static struct finding try_recording(struct host *host, const char *event, u64 fi
 						 .ring_pages = 1 };
 	struct plan plan = { .host = host, .options = &options, .target = &target };
 	struct session session = {};
-	struct finding finding;
+	struct trial trial;
 	struct error error;
 
-	finding.works = !event_list_parse(&plan.events, host, event, &error) &&
+	trial.works = !event_list_parse(&plan.events, host, event, &error) &&
 			!plan_complete(&plan, &error) && !session_open(&session, &plan, &error);
-	finding.obstacle = session.refusal;
-	if (!finding.works && !*finding.obstacle.cause)
-		snprintf(finding.obstacle.cause, sizeof(finding.obstacle.cause), "%s",
+	trial.obstacle = session.refusal;
+	if (!trial.works && !*trial.obstacle.cause)
+		snprintf(trial.obstacle.cause, sizeof(trial.obstacle.cause), "%s",
 			 error.message);
 	session_close(&session);
 	event_list_deinit(&plan.events);
-	return finding;
+	return trial;
 }
 
 static void examine(struct checkup *checkup)
@@ -65,7 +65,7 @@ static void examine(struct checkup *checkup)
 	checkup->kernel = try_recording(host, brs ? BRS_EVENT "ukh" : "cycles:k", any, false);
 	checkup->system_wide = try_recording(host, brs ? BRS_EVENT "ukh" : "cycles:u", any, true);
 	if (host_lacks_branch_freeze(host))
-		checkup->kernel = (struct finding){
+		checkup->kernel = (struct trial){
 			.obstacle = { NO_FREEZE_CAUSE,
 				      "record user branches with -j any,u, and the kernel's on a CPU with amd_lbr_pmc_freeze" },
 		};
@@ -106,11 +106,11 @@ static void describe_machine(struct checkup *checkup)
 	outbuf_puts(out, host->has_seccomp_filter ? "; under a seccomp filter\n" : "\n");
 }
 
-static void describe_findings(const struct checkup *checkup)
+static void describe_trials(const struct checkup *checkup)
 {
 	const struct {
 		const char *label;
-		const struct finding *finding;
+		const struct trial *trial;
 		const char *detail;
 	} rows[] = {
 		{ "Samples without branches", &checkup->plain, "" },
@@ -126,10 +126,10 @@ static void describe_findings(const struct checkup *checkup)
 
 	outbuf_puts(out, "\nWhat it can record\n");
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
-		const struct diagnosis *obstacle = &rows[i].finding->obstacle;
+		const struct diagnosis *obstacle = &rows[i].trial->obstacle;
 
 		put_label(out, rows[i].label);
-		if (rows[i].finding->works) {
+		if (rows[i].trial->works) {
 			outbuf_printf(out, "yes%s\n", rows[i].detail);
 			said = "";
 		} else if (!strcmp(obstacle->cause, said)) {
@@ -177,7 +177,7 @@ bool doctor_machine(struct outbuf *out)
 	host_init(&checkup.host);
 	examine(&checkup);
 	describe_machine(&checkup);
-	describe_findings(&checkup);
+	describe_trials(&checkup);
 	advise(&checkup);
 	host_deinit(&checkup.host);
 	return checkup.user.works || checkup.software.works;

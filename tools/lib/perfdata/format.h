@@ -71,6 +71,9 @@ enum feature {
 	FEATURE_LAST, /* perf 6.12 ends a pipe's features with this */
 };
 
+/* The method in FEATURE_COMPRESSED. */
+#define COMPRESSION_ZSTD 1
+
 /* Records that tools write, beside the kernel's PERF_RECORD_*. They have no sample id. */
 enum tool_record_type {
 	RECORD_FIRST_TOOL_TYPE = 64,

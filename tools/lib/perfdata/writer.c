@@ -11,7 +11,6 @@
 #define FLUSH_SIZE MIB
 /* Even if it does not compress, this much fits one record. */
 #define COMPRESSION_BLOCK (60 * KIB)
-#define COMPRESSION_ZSTD 1
 #define RECORD_BODY_MAX (UINT16_MAX - 2 * sizeof(u64))
 
 struct writer {

@@ -82,11 +82,11 @@ static bool tail_is_over(const struct chain_tail *tail)
 	return tail->start == tail->chain->length;
 }
 
-static const struct branch_figures *sum_figures(const struct grower *grower,
+static const struct frame_figures *sum_figures(const struct grower *grower,
 						const struct chain_tail *tails, size_t count,
 						const struct chain_tail *earliest)
 {
-	struct branch_figures *sum = arena_new(grower->arena, struct branch_figures);
+	struct frame_figures *sum = arena_new(grower->arena, struct frame_figures);
 	u64 latest = 0;
 
 	sum->untimed = grower->forest->options->untimed;

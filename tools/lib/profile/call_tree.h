@@ -34,7 +34,7 @@ struct tree_options {
 };
 
 /* The branches that passed through a frame. */
-struct branch_figures {
+struct frame_figures {
 	u64 visits; /* 0 in a frame of the call chain */
 	enum link_kind kind; /* of the latest */
 
@@ -49,7 +49,7 @@ struct branch_figures {
 struct tree_frame {
 	const struct site *site; /* from the earliest sample */
 	const char *srcline; /* NULL where the key shows none */
-	const struct branch_figures *figures; /* or NULL */
+	const struct frame_figures *figures; /* or NULL */
 };
 
 struct tree_weight {

@@ -11,7 +11,6 @@
 #include "views/notation.h"
 
 #define FILE_FORMAT_VERSION 1
-#define COMPRESSION_ZSTD 1
 
 struct section {
 	struct outbuf *out;

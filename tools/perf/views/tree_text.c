@@ -39,7 +39,7 @@ static void put_traits(struct outbuf *out, u32 traits, enum branch_trait first,
 	}
 }
 
-static void put_target_figures(struct outbuf *out, const struct branch_figures *figures, bool arm64)
+static void put_target_figures(struct outbuf *out, const struct frame_figures *figures, bool arm64)
 {
 	float aborted = percent_of(figures->aborted, figures->visits);
 
@@ -56,7 +56,7 @@ static void put_target_figures(struct outbuf *out, const struct branch_figures *
 		outbuf_printf(out, " abort:%.1f%%", aborted);
 }
 
-static void put_source_figures(struct outbuf *out, const struct branch_figures *figures)
+static void put_source_figures(struct outbuf *out, const struct frame_figures *figures)
 {
 	if (figures->cycles >= figures->visits)
 		outbuf_printf(out, " cycles:%" PRIu64, figures->cycles / figures->visits);
@@ -67,7 +67,7 @@ static void put_source_figures(struct outbuf *out, const struct branch_figures *
 		outbuf_printf(out, " avg_cycles:%" PRIu64, figures->loop_cycles / figures->loops);
 }
 
-void tree_text_put_figures(struct outbuf *out, const struct branch_figures *figures, bool arm64)
+void tree_text_put_figures(struct outbuf *out, const struct frame_figures *figures, bool arm64)
 {
 	size_t start = out->length;
 

@@ -13,6 +13,6 @@ void tree_text_put(struct outbuf *out, const struct report *report,
 /* "FUNCTION FILE:LINE (inlined)", or the address. */
 void tree_text_put_name(struct outbuf *out, const struct tree_frame *frame);
 /* " (COND_FWD predicted:50.0%)", " (cycles:3)", " (calltrace)" or nothing. */
-void tree_text_put_figures(struct outbuf *out, const struct branch_figures *figures, bool arm64);
+void tree_text_put_figures(struct outbuf *out, const struct frame_figures *figures, bool arm64);
 
 #endif
