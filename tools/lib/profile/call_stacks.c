@@ -6,7 +6,6 @@
 #include "symbols/build_id.h"
 
 #define NO_PARENT UINT64_MAX
-#define MAX_INLINES 64
 /* Every frame that a record can hold. */
 #define WHOLE_CHAIN UINT16_MAX
 
@@ -122,8 +121,8 @@ static const char *keep(struct call_stacks *stacks, const char *text)
 static void find_lines(struct call_stacks *stacks, struct code_point *point,
 		       const struct place *place)
 {
-	struct inline_frame frames[MAX_INLINES];
-	size_t count = symbols_inline_frames(place, frames, ARRAY_SIZE(frames));
+	struct inline_frame frames[INLINE_FRAMES_MAX];
+	size_t count = symbols_inline_frames(place, frames);
 	struct code_line *lines = arena_alloc(&stacks->arena, count * sizeof(*lines));
 
 	for (size_t i = 0; i < count; i++)

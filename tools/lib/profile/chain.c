@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "profile/chain.h"
 
-#define MAX_INLINE_DEPTH 64
-
 struct history_branch {
 	struct branch branch;
 	u32 loops, loop_cycles;
@@ -52,7 +50,7 @@ static bool has_runs(const struct chain_options *options)
 static u32 resolve_branch_end(struct chain_builder *builder, const struct address_space *space,
 			      u64 ip)
 {
-	struct inline_frame frames[MAX_INLINE_DEPTH];
+	struct inline_frame frames[INLINE_FRAMES_MAX];
 	size_t count = 0, run = builder->runs.count;
 	struct location location;
 
@@ -61,7 +59,7 @@ static u32 resolve_branch_end(struct chain_builder *builder, const struct addres
 	if (!has_runs(builder->options))
 		return add_site(builder, &location, &(struct source_line){});
 	if (builder->options->branch_inlines && location.place.symbol)
-		count = symbols_inline_frames(&location.place, frames, ARRAY_SIZE(frames));
+		count = symbols_inline_frames(&location.place, frames);
 	if (!count && (location.place.symbol || !builder->options->hide_unresolved))
 		frames[count++] = (struct inline_frame){ .symbol = location.place.symbol };
 

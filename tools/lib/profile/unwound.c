@@ -4,7 +4,6 @@
 #include "base/table.h"
 #include "symbols/unwind.h"
 
-#define MAX_INLINE_DEPTH 1024
 #define MAX_CACHED_FRAMES (512 * KIB)
 
 struct inlines_key {
@@ -55,10 +54,9 @@ static const struct cached_inlines *inlines_at(struct unwound_cache *cache,
 	}
 	entry = table_insert(&cache->places, &key, &is_new);
 	if (is_new) {
-		vec_reserve(&cache->inlines, MAX_INLINE_DEPTH);
+		vec_reserve(&cache->inlines, INLINE_FRAMES_MAX);
 		entry->first = cache->inlines.count;
-		entry->count = symbols_inline_frames(place, cache->inlines.items + entry->first,
-						     MAX_INLINE_DEPTH);
+		entry->count = symbols_inline_frames(place, cache->inlines.items + entry->first);
 		cache->inlines.count += entry->count;
 	}
 	return entry;

@@ -12,7 +12,6 @@
 #include "base/arena.h"
 #include "base/text.h"
 
-#define MAX_NESTING 512
 #define NO_SCOPE SIZE_MAX
 
 struct unit {
@@ -332,7 +331,7 @@ static void index_scopes(struct debug_info *info, struct unit *unit, Dwarf_Die *
 	struct {
 		Dwarf_Die die;
 		size_t around; /* the innermost scope that holds it */
-	} path[MAX_NESTING] = { { .around = NO_SCOPE } };
+	} path[INLINE_FRAMES_MAX] = { { .around = NO_SCOPE } };
 	bool is_mangled = mangles_names(dwarf_srclang(root));
 	int status = dwarf_child(root, &path[0].die);
 
@@ -349,7 +348,8 @@ static void index_scopes(struct debug_info *info, struct unit *unit, Dwarf_Die *
 				add_scope(unit, die, is_inlined ? around : NO_SCOPE, is_mangled);
 				around = unit->scopes.count - 1;
 			}
-			if (depth + 1 < MAX_NESTING && !dwarf_child(die, &path[depth + 1].die)) {
+			if (depth + 1 < INLINE_FRAMES_MAX &&
+			    !dwarf_child(die, &path[depth + 1].die)) {
 				path[++depth].around = around;
 				continue;
 			}

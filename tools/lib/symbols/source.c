@@ -243,7 +243,8 @@ static const struct symbol *scope_symbol(const struct query *query, const struct
 	return symtab_inlined(&query->image->symbols, outer, name);
 }
 
-size_t symbols_inline_frames(const struct place *place, struct inline_frame *frames, size_t most)
+size_t symbols_inline_frames(const struct place *place,
+			     struct inline_frame frames[INLINE_FRAMES_MAX])
 {
 	const struct scope *scope;
 	struct source_line source;
@@ -253,13 +254,12 @@ size_t symbols_inline_frames(const struct place *place, struct inline_frame *fra
 	if (!place->symbol || !start_query(place, &query) || !find_line(&query, &source))
 		return 0;
 	scope = debug_info_scope(query.map->dwarf, query.address);
-	while (count < most) {
+	for (;;) {
 		frames[count++] =
 			(struct inline_frame){ scope_symbol(&query, scope, place->symbol), source };
 		if (!scope || !scope->levels_to_caller)
-			break;
+			return count;
 		source = scope->call;
 		scope -= scope->levels_to_caller;
 	}
-	return count;
 }

@@ -91,11 +91,15 @@ void symbols_put_source_line(const struct symbols *symbols, const struct source_
 bool symbols_put_srcline(const struct symbols *symbols, const struct place *place,
 			 enum srcline_fallback fallback, struct outbuf *out);
 
+/* Code that DWARF nests more deeply counts as that of the function around it. */
+#define INLINE_FRAMES_MAX 1024
+
 /*
- * Stores up to @most frames, innermost first, and returns their number. Code that is not
- * inlined has one. A place without a symbol or a source line has none.
+ * Stores the frames, innermost first, and returns their number. The last is always the function
+ * that holds the code. A place without a symbol or a source line has none.
  */
-size_t symbols_inline_frames(const struct place *place, struct inline_frame *frames, size_t most);
+size_t symbols_inline_frames(const struct place *place,
+			     struct inline_frame frames[INLINE_FRAMES_MAX]);
 
 /* The file that was mapped, for elf_file.h. NULL if it is lost or has another build-id. */
 const struct elf_file *symbols_file(struct symbols *symbols, const struct mapping *mapping);

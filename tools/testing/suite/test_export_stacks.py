@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from addresses import build, record_code
 from exporting import tool
 from harness import perf, reference, run
 from synth import PLAIN_FIELDS, Comm, Event, Mmap, Recording, Sample, SampleField, fixture, generate
@@ -79,15 +80,18 @@ def values(message, field):
     return [value for name, value in message if name == field]
 
 
+def functions_by_location(profile):
+    names = {dict(f)["id"]: profile["string"][dict(f)["name"]] for f in profile["function"]}
+    return {dict(location)["id"]: [names[f] for f in values(location, "function_id")]
+            for location in profile["location"]}
+
+
 def test_pprof_holds_the_same_stacks_and_their_inlines(tmp_path):
     program = fixture("c-shared-bfd")
     path = generate(program, callchains=True).write(tmp_path / "perf.data")
     perf("export", "--format=pprof", "-i", path, "-o", tmp_path / "out")
     profile = decode_pprof(tmp_path / "out")
-    strings = profile["string"]
-    names = {dict(f)["id"]: strings[dict(f)["name"]] for f in profile["function"]}
-    lines = {dict(location)["id"]: [names[f] for f in values(location, "function_id")]
-             for location in profile["location"]}
+    strings, lines = profile["string"], functions_by_location(profile)
     stacks = Counter()
     for sample in profile["sample"]:
         frames = [lines[location][-1] for location in values(sample, "location_id")]
@@ -98,6 +102,19 @@ def test_pprof_holds_the_same_stacks_and_their_inlines(tmp_path):
     assert ["find_place", "insert", "sort"] in lines.values()
     assert ({strings[dict(mapping)["build_id"]] for mapping in profile["mapping"]} ==
             {binary.build_id.hex() for binary in program.binaries})
+
+
+@pytest.mark.parametrize("depth, kept", [(200, 200), (1100, 1023)])
+def test_deep_inlining_leads_to_the_function_that_holds_it(tmp_path, depth, kept):
+    bodies = ["n++", *(f"f{level}()" for level in range(depth))]
+    source = "".join(f"static inline __attribute__((always_inline)) void f{level}(void) "
+                     f"{{ {body}; }}\n" for level, body in enumerate(bodies[:-1]))
+    binary = build(tmp_path, f"volatile int n;\n{source}int main(void) {{ {bodies[-1]}; }}",
+                   "clang", "-O1", "-g")
+    path = record_code(tmp_path / "perf.data", binary, [binary.functions["main"].start])
+    perf("export", "--format=pprof", "-i", path, "-o", tmp_path / "out")
+    assert list(functions_by_location(decode_pprof(tmp_path / "out")).values()) == [
+        [*(f"f{level}" for level in range(depth - kept, depth)), "main"]]
 
 
 def test_pprof_takes_a_name_that_was_cut_in_mid_character(tmp_path):
