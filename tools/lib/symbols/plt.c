@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Makes up "NAME@plt" symbols for the stubs through which a binary calls other libraries. */
-#include <endian.h>
-
 #include "symbols/image.h"
+#include "symbols/plt_stub.h"
 
 /* The item that stands for the code at the head of the PLT. */
 #define PLT_HEADER UINT32_MAX
@@ -70,19 +69,6 @@ static const char *relocation_name(const struct relocations *list, const GElf_Re
 	return elf_symbol_name(&list->symbols, &symbol);
 }
 
-/* The address of the slot that an x86-64 stub jumps through, or 0. */
-static u64 stub_slot(const u8 *code, size_t size, u64 address)
-{
-	size_t at = size >= 4 && !memcmp(code, "\xf3\x0f\x1e\xfa", 4) ? 4 : 0; /* endbr64 */
-	const u8 *displacement;
-
-	at += at < size && code[at] == 0xf2; /* bnd */
-	if (at + 6 > size || memcmp(code + at, "\xff\x25", 2) != 0)
-		return 0;
-	displacement = code + at + 2;
-	return address + at + 6 + (s32)le32toh(*(const unaligned_u32 *)displacement);
-}
-
 /*
  * Stubs in .plt.got share a slot with data, so their names are among the ordinary
  * relocations. There can be very many of those, and only a few stubs. As in perf, a stub's
@@ -99,9 +85,10 @@ static void add_got_stubs(struct image *image)
 	struct ranges slots = { 0 };
 	struct relocations list;
 
-	for (size_t i = 0; i < count && file->header.e_machine == EM_X86_64; i++)
+	for (size_t i = 0; i < count; i++)
 		ranges_add(&slots,
-			   stub_slot(code + i * size, size, section->header.sh_offset + i * size),
+			   plt_stub_slot(file->header.e_machine, code + i * size, size,
+					 section->header.sh_offset + i * size),
 			   1, i);
 	ranges_sort(&slots);
 	if (slots.all.count && open_relocations(file, ".rela.dyn", SHT_RELA, &list)) {
@@ -136,23 +123,48 @@ static const char *resolver_name(const struct image *image, const GElf_Rela *rel
 	return symbol && symbol->start == offset ? symbol->name : "";
 }
 
-/* On x86 the stubs are in the order of their slots, which the relocations need not be. */
-static void add_call_stubs(struct image *image, const struct relocations *list, u64 offset,
-			   u64 size, bool by_slot)
+static void add_call_stub(struct image *image, const struct relocations *list, size_t index,
+			  u64 offset, u64 size)
 {
-	struct ranges order = { 0 };
+	GElf_Rela relocation = relocation_at(list, index);
+	const char *name = relocation_name(list, &relocation);
+
+	add_stub(image, offset, size, name[0] ? name : resolver_name(image, &relocation));
+}
+
+/*
+ * Linkers differ in the sizes of the header and the stubs, and a relocation need not have a stub.
+ * So each is named by the slot that it jumps through. Returns the offset of the first.
+ */
+static u64 add_decoded_stubs(struct image *image, const struct relocations *list,
+			     const GElf_Shdr *table, const u8 *code)
+{
+	u16 machine = image->code_file->header.e_machine;
+	u64 size = plt_stub_longest(machine), following = table->sh_size;
+	struct ranges slots = { 0 };
+	VEC(struct range) stubs = { 0 };
 
 	for (size_t i = 0; i < list->count; i++)
-		ranges_add(&order, by_slot ? relocation_at(list, i).r_offset : i, 0, i);
-	ranges_sort(&order);
-	vec_for_each(entry, &order.all) {
-		GElf_Rela relocation = relocation_at(list, entry->item);
-		const char *name = relocation_name(list, &relocation);
+		ranges_add(&slots, relocation_at(list, i).r_offset, 1, i);
+	ranges_sort(&slots);
+	for (u64 at = 0; at < table->sh_size; at += PLT_STUB_ALIGNMENT) {
+		u64 slot =
+			plt_stub_slot(machine, code + at, table->sh_size - at, table->sh_addr + at);
+		u32 found = slot ? ranges_find(&slots, slot) : NO_RANGE;
 
-		add_stub(image, offset, size, name[0] ? name : resolver_name(image, &relocation));
-		offset += size;
+		if (found != NO_RANGE)
+			vec_push(&stubs, (struct range){ .start = at,
+							 .item = slots.all.items[found].item });
 	}
-	ranges_deinit(&order);
+	for (size_t i = stubs.count; i--;) {
+		size = min(size, following - stubs.items[i].start);
+		following = stubs.items[i].start;
+	}
+	vec_for_each(stub, &stubs)
+		add_call_stub(image, list, stub->item, table->sh_offset + stub->start, size);
+	vec_free(&stubs);
+	ranges_deinit(&slots);
+	return table->sh_offset + following;
 }
 
 static u64 stub_size(u16 machine, const GElf_Shdr *section, u64 *header_size)
@@ -179,36 +191,52 @@ static u64 stub_size(u16 machine, const GElf_Shdr *section, u64 *header_size)
 	return size;
 }
 
+/* Assumes the usual layout, with a stub for each relocation. Returns the offset of the first. */
+static u64 add_counted_stubs(struct image *image, const struct relocations *list,
+			     const GElf_Shdr *table)
+{
+	u16 machine = image->code_file->header.e_machine;
+	u64 header_size, size = stub_size(machine, table, &header_size);
+	u64 first = table->sh_offset + (list->count * size == table->sh_size ? 0 : header_size);
+	struct ranges order = { 0 };
+
+	/* On x86 the stubs are in the order of their slots, which the relocations need not be. */
+	for (size_t i = 0; size && i < list->count; i++)
+		ranges_add(&order, machine == EM_386 ? relocation_at(list, i).r_offset : i, 0, i);
+	ranges_sort(&order);
+	for (size_t i = 0; i < order.all.count; i++)
+		add_call_stub(image, list, order.all.items[i].item, first + i * size, size);
+	ranges_deinit(&order);
+	return first;
+}
+
 void image_load_plt(struct image *image)
 {
 	const struct elf_file *file = image->code_file;
-	const struct elf_section *plt = elf_file_section(file, ".plt"), *second;
+	const struct elf_section *plt = elf_file_section(file, ".plt"), *table;
 	u16 machine = file->header.e_machine;
-	bool is_x86 = machine == EM_386 || machine == EM_X86_64;
 	struct relocations list = { 0 };
-	u64 size, header_size, first;
+	u64 first, header_size;
+	const u8 *code;
 
 	if (!plt)
 		return;
 	image->symbols.fence = plt->header.sh_offset;
-	/* With indirect branch tracking, calls go to a second table. */
-	second = is_x86 ? elf_file_section(file, ".plt.sec") : NULL;
-	size = stub_size(machine, &(second ?: plt)->header, &header_size);
-	if (!size)
-		return;
 	if (!open_relocations(file, ".rela.plt", SHT_RELA, &list))
 		open_relocations(file, ".rel.plt", SHT_REL, &list);
-	if (second)
-		header_size = plt->header.sh_size;
-	else if (list.count * size == plt->header.sh_size)
-		header_size = 0;
-	first = second ? second->header.sh_offset : plt->header.sh_offset + header_size;
+	/* With x86's indirect branch tracking, calls go to a second table. */
+	table = elf_file_section(file, ".plt.sec") ?: plt;
+	code = elf_file_section_bytes(file, table);
+	if (code && list.count && plt_stub_longest(machine))
+		first = add_decoded_stubs(image, &list, &table->header, code);
+	else
+		first = add_counted_stubs(image, &list, &table->header);
 
+	header_size = table == plt ? first - plt->header.sh_offset : plt->header.sh_size;
 	if (header_size)
 		ranges_add(&image->plt.ranges, plt->header.sh_offset, header_size, PLT_HEADER);
-	if (is_x86)
+	if (machine == EM_386 || machine == EM_X86_64)
 		add_got_stubs(image);
-	add_call_stubs(image, &list, first, size, is_x86);
 	image->plt.describe = describe_stub;
 	image->plt.source = image;
 	image->plt.demangle = image->symbols.demangle;

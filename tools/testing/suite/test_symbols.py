@@ -3,6 +3,7 @@
 import os
 import random
 import shutil
+import struct
 import subprocess
 from pathlib import Path
 
@@ -88,6 +89,33 @@ def test_plt_stubs(flags, tmp_path):
     binary = build(tmp_path, CALLS, "gcc", "-O", "-fPIC", *flags.split())
     recording = record_code(tmp_path / "perf.data", binary, step=STEP)
     assert "strlen@plt+0x" in assert_as_reference(recording)
+
+
+def stub_distances(callees):
+    """A table in which the linker itself says where each stub is."""
+    entries = "".join(f".long {callee}@PLT - .\n" for callee in callees)
+    return f".text\n.globl _start\n_start:\n{entries}.size _start, . - _start\n"
+
+
+@pytest.mark.parametrize("target, flags, named", [
+    ("x86_64", "-fuse-ld=mold", True), ("x86_64", "-fuse-ld=lld -Wl,-z,force-ibt", True),
+    ("x86_64", "-fuse-ld=lld -Wl,-z,retpolineplt", False), ("aarch64", "-fuse-ld=lld", True),
+    ("aarch64", "-fuse-ld=lld -Wl,-z,pac-plt", True),
+    ("aarch64_be", "-fuse-ld=lld -Wl,-z,force-bti", True)])
+def test_no_stub_has_the_name_of_another(target, flags, named, tmp_path):
+    callees = [f"far{number}" for number in range(700)]
+    binary = build(tmp_path, stub_distances(callees), "clang", f"--target={target}-linux-gnu",
+                   "-shared", "-nostdlib", *flags.split(), suffix=".s")
+    table = binary.functions["_start"].start
+    distances = struct.unpack_from(f"{'>' if 'be' in target else '<'}{len(callees)}i",
+                                   binary.path.read_bytes(), binary.file_offset(table))
+    stubs = [table + 4 * number + distance for number, distance in enumerate(distances)]
+    for offset in 0, 12:
+        found, _ = names(record_code(tmp_path / "perf.data", binary, [s + offset for s in stubs]))
+        if named:
+            assert found == [f"{callee}@plt+{offset:#x}" for callee in callees]
+        else:
+            assert {name.split("+")[0] for name in found} == {".plt"}
 
 
 ALIASES = r"""
