@@ -11,6 +11,7 @@
 
 #include "base/arena.h"
 #include "base/text.h"
+#include "symbols/zstd_sections.h"
 
 #define NO_SCOPE SIZE_MAX
 
@@ -34,6 +35,7 @@ struct debug_info {
 	Elf *elf;
 	Dwfl *relocated; /* owns @elf if the file is relocatable */
 	struct elf_file *shared; /* what dwz moved out */
+	struct zstd_sections unpacked;
 	VEC(struct unit) units;
 	struct ranges unit_ranges;
 	atomic_bool warned;
@@ -53,8 +55,10 @@ static __cold void report_damage(struct debug_info *info)
 
 static Dwarf *open_handle(struct debug_info *info, Elf *elf)
 {
-	Dwarf *handle = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	Dwarf *handle;
 
+	zstd_sections_unpack(&info->unpacked, elf);
+	handle = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
 	if (handle)
 		vec_push(&info->all_handles, handle);
 	return handle;
@@ -212,6 +216,7 @@ void debug_info_close(struct debug_info *info)
 	vec_free(&info->idle_handles);
 	elf_file_close(info->shared);
 	dwfl_end(info->relocated);
+	zstd_sections_deinit(&info->unpacked);
 	pthread_mutex_destroy(&info->lock);
 	free(info);
 }

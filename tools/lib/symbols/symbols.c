@@ -267,6 +267,7 @@ void symbols_locate(struct symbols *symbols, const struct mapping *mapping, u64 
 		    struct place *place)
 {
 	struct image *image = loaded_image(symbols, mapping);
+	const struct symbol *stub;
 
 	*place = (struct place){ .address = address, .dso = &image->names, .image = image };
 	switch (mapping->binary->kind) {
@@ -290,8 +291,11 @@ void symbols_locate(struct symbols *symbols, const struct mapping *mapping, u64 
 	case BINARY_ANON:
 		break;
 	}
-	place->symbol = symtab_find(&image->plt, place->address) ?:
-				symtab_find(&image->symbols, place->address);
+	stub = symtab_find(&image->plt, place->address);
+	place->symbol = symtab_find(&image->symbols, place->address);
+	/* mold gives each stub a symbol of its own. */
+	if (stub && !(place->symbol && place->symbol->start == stub->start))
+		place->symbol = stub;
 }
 
 const struct elf_file *symbols_file(struct symbols *symbols, const struct mapping *mapping)

@@ -2,6 +2,7 @@
 """Symbols and source lines of user programs, and the search for their files."""
 import os
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -51,6 +52,22 @@ def test_every_form_of_dwarf_gives_the_same_lines(flags, tmp_path):
     assert_same_text(lines(*flags), lines("-gdwarf-4"))
 
 
+@pytest.mark.parametrize("damage", [None, "size", "contents"])
+def test_dwarf_that_is_compressed_with_zstd(damage, tmp_path):
+    binary = copy_of(tmp_path)
+    recording = record_functions(tmp_path / "perf.data", binary)
+    expected = listing(recording, fields=LINES).stdout
+    if subprocess.run(["objcopy", "--compress-debug-sections=zstd", binary.path]).returncode:
+        pytest.skip("objcopy lacks zstd")
+    if damage:
+        with binary.path.open("r+b") as file:
+            file.seek(section_extents(binary)[".debug_info"][0] + (8 if damage == "size" else 24))
+            file.write(b"\x7e" * 8)
+    result = listing(recording, fields=LINES)
+    assert (result.stdout == expected) == (not damage) == ("damaged DWARF" not in result.stderr)
+    assert "sorter.c:" in expected and "main+0x0" in result.stdout
+
+
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_full_source_path(compiler, tmp_path):
     (tmp_path / "include").mkdir()
@@ -91,10 +108,17 @@ def test_plt_stubs(flags, tmp_path):
     assert "strlen@plt+0x" in assert_as_reference(recording)
 
 
+def test_stubs_keep_the_names_that_their_linker_gave(tmp_path):
+    binary = build(tmp_path, CALLS, "gcc", "-O", "-fuse-ld=mold")
+    stubs = re.findall(r"(\w+) t (\w+\$plt)\n", binary.inspect("nm"))
+    recording = record_code(tmp_path / "perf.data", binary, [int(at, 16) + 4 for at, _ in stubs])
+    assert len(stubs) > 1 and names(recording)[0] == [f"{name}+0x4" for _, name in stubs]
+
+
 def stub_distances(callees):
     """A table in which the linker itself says where each stub is."""
     entries = "".join(f".long {callee}@PLT - .\n" for callee in callees)
-    return f".text\n.globl _start\n_start:\n{entries}.size _start, . - _start\n"
+    return f".text\n.globl _start\n_start:\n{entries}"
 
 
 @pytest.mark.parametrize("target, flags, named", [
@@ -105,8 +129,8 @@ def stub_distances(callees):
 def test_no_stub_has_the_name_of_another(target, flags, named, tmp_path):
     callees = [f"far{number}" for number in range(700)]
     binary = build(tmp_path, stub_distances(callees), "clang", f"--target={target}-linux-gnu",
-                   "-shared", "-nostdlib", *flags.split(), suffix=".s")
-    table = binary.functions["_start"].start
+                   "-shared", "-nostdlib", "-s", *flags.split(), suffix=".s")
+    table = int(re.search(r"(\w+) \w _start", binary.inspect("nm", "-D"))[1], 16)
     distances = struct.unpack_from(f"{'>' if 'be' in target else '<'}{len(callees)}i",
                                    binary.path.read_bytes(), binary.file_offset(table))
     stubs = [table + 4 * number + distance for number, distance in enumerate(distances)]
