@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -86,4 +87,10 @@ void page_range_fault_in(struct page_range range)
 {
 	for (size_t at = 0; at < range.size; at += FAULT_AROUND_BYTES)
 		(void)((const volatile u8 *)range.start)[at];
+}
+
+void page_range_drop(struct page_range range)
+{
+	if (range.size)
+		madvise((void *)range.start, range.size, MADV_DONTNEED);
 }

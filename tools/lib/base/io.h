@@ -29,5 +29,7 @@ struct page_range {
 
 /* Takes the page faults now. MADV_POPULATE_READ, which visits every page, is slower. */
 void page_range_fault_in(struct page_range range);
+/* Takes them out of our resident set. They can still be read. */
+void page_range_drop(struct page_range range);
 
 #endif

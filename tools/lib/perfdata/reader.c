@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <poll.h>
-#include <sys/mman.h>
 
 #include "perfdata/layout.h"
 #include "perfdata/metadata.h"
@@ -37,10 +36,8 @@ void reader_destroy(struct reader *reader)
 
 void reader_drop_pages(const struct reader *reader)
 {
-	vec_for_each(stream, &reader->streams) {
-		if (stream->map)
-			madvise(stream->map, stream->map_size, MADV_DONTNEED);
-	}
+	vec_for_each(stream, &reader->streams)
+		page_range_drop((struct page_range){ stream->map, stream->map_size });
 }
 
 struct page_range reader_claim_pages(struct reader *reader)
@@ -363,30 +360,34 @@ size_t reader_next_samples(struct recording *recording, struct record *records, 
 {
 	struct reader *reader = recording->reader;
 	struct stream *stream = reader->streams.items + reader->current;
-	struct record record = { .file = reader->current };
 	struct window rest;
 	size_t count = 0;
 
 	if (reader->current == reader->streams.count || reader->replayed < reader->ahead.count ||
 	    !stream->map || stream->zstd || recording->swap)
 		return 0;
-	for (rest = stream->raw; count < most && window_size(&rest) >= sizeof(*record.header);) {
-		size_t size;
+	for (rest = stream->raw; count < most && window_size(&rest) >= sizeof(*records->header);) {
+		const struct record_header *header = (const struct record_header *)rest.at;
+		const struct event *event;
+		size_t size = header->size;
 
-		record.bytes = rest.at;
-		size = record.header->size;
-		if (record.header->type != PERF_RECORD_SAMPLE || size < sizeof(*record.header) ||
+		if (header->type != PERF_RECORD_SAMPLE || size < sizeof(*header) ||
 		    size > window_size(&rest))
 			break;
 		/* Samples tend to be of one size, so this is where a later header will be. */
 		prefetch(rest.at + PREFETCH_RECORDS * size);
 		prefetch(rest.at + PREFETCH_RECORDS * size + 32);
-		record.event = find_event(recording, record.header);
-		record.time = record.event ? word_in(record.header, record.event->time_at, 0) : 0;
-		if (!record_has_time(&record))
+		event = find_event(recording, header);
+		records[count] = (struct record){
+			.header = header,
+			.event = event,
+			.time = event ? word_in(header, event->time_at, 0) : 0,
+			.offset = stream->offset + (rest.at - stream->raw.at),
+			.file = reader->current,
+		};
+		if (!record_has_time(&records[count]))
 			break;
-		record.offset = stream->offset + (rest.at - stream->raw.at);
-		records[count++] = record;
+		count++;
 		rest.at += size;
 	}
 	reader->bytes_read += rest.at - stream->raw.at;

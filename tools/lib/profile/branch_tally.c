@@ -178,6 +178,7 @@ static __attribute__((noinline)) void make_room(struct tally *tally)
 		cache_reset(&branches->raw_branches);
 		/* One step to huge pages spares many small faults. */
 		vec_reserve(&tally->entries, branches->raw_branches.room);
+		vec_reserve(&branches->quick, branches->raw_branches.room + CACHE_BATCH);
 	}
 	if (overflowing) {
 		flush_cells(tally);

@@ -150,12 +150,15 @@ static void finish_job(struct run *run, struct job *job)
 static bool run_one_job(struct run *run, unsigned int worker)
 {
 	struct job *job = take_idle_job(run);
+	struct page_chores chores;
 
 	if (!job || !cut_chunk(run, job))
 		return false;
-	timeline_tend_pages(run->pipeline->timeline, &job->chunk);
+	chores = job->chunk.chores;
 	visit_chunk(run->pipeline, job, worker);
 	finish_job(run, job);
+	/* Only now, or the chunks after this one would wait to be emitted. */
+	page_chores_do(&chores);
 	return true;
 }
 

@@ -9,8 +9,6 @@
 
 /* A chunk and the text made from it should fit a core's own cache. */
 #define CHUNK_BYTES (128 * KIB)
-/* How much of a mapped file may be touched before its pages are given back. */
-#define RESIDENT_BYTES (96 * MIB)
 #define BATCH_RECORDS 256UL
 
 struct counter_entry {
@@ -23,10 +21,11 @@ struct timeline {
 	struct machine machine;
 	struct order order;
 	struct deferred deferred;
+	struct paging paging;
 	struct table counters; /* the last value read from each */
 	struct timeline_totals totals;
 	u64 sequence, last_time;
-	u64 delivered_bytes, resident_bytes;
+	u64 delivered_bytes;
 
 	bool at_end;
 	int fault; /* of reading; reported once what came before it has been delivered */
@@ -38,6 +37,7 @@ struct timeline *timeline_create(struct recording *recording)
 	struct timeline *timeline = xnew(struct timeline);
 
 	timeline->recording = recording;
+	timeline->paging.reader = recording->reader;
 	machine_init(&timeline->machine, recording);
 	deferred_init(&timeline->deferred, &recording->reader->pool);
 	table_init(&timeline->counters, sizeof(u64), sizeof(struct counter_entry));
@@ -171,16 +171,6 @@ static int deliver_sideband(struct timeline *timeline, const struct timeline_opt
 	return 0;
 }
 
-/* Pages are dropped here only where one chunk takes a great deal of reading. */
-static void count_touched(struct timeline *timeline, u64 bytes)
-{
-	timeline->resident_bytes += bytes;
-	if (unlikely(timeline->resident_bytes > RESIDENT_BYTES + RESIDENT_BYTES / 16)) {
-		reader_drop_pages(timeline->recording->reader);
-		timeline->resident_bytes = 0;
-	}
-}
-
 /* Takes over the hold on @record. */
 static int deliver(struct timeline *timeline, const struct timeline_options *options,
 		   struct chunk *chunk, const struct record *record, struct error *error)
@@ -196,7 +186,7 @@ static int deliver(struct timeline *timeline, const struct timeline_options *opt
 	if (unlikely(err))
 		recording_locate_error(timeline->recording, record, error);
 	timeline->delivered_bytes += record->header->size;
-	count_touched(timeline, record->header->size);
+	paging_touch(&timeline->paging, record->header->size);
 	record_release(record);
 	return err;
 }
@@ -226,7 +216,7 @@ static bool deliver_plain_samples(struct timeline *timeline, struct chunk *chunk
 	timeline->totals.samples += count;
 	timeline->delivered_bytes += bytes;
 	chunk->steps.count += count;
-	count_touched(timeline, bytes);
+	paging_touch(&timeline->paging, bytes);
 	return true;
 }
 
@@ -254,7 +244,7 @@ static void queue_plain_samples(struct timeline *timeline)
 			late += records[i].time < timeline->last_time;
 		timeline->totals.out_of_order += late;
 		queue->count += count;
-		count_touched(timeline, reader->bytes_read - before);
+		paging_touch(&timeline->paging, reader->bytes_read - before);
 	} while (count == BATCH_RECORDS);
 }
 
@@ -269,12 +259,14 @@ static int read_until_due(struct timeline *timeline, const struct timeline_optio
 		if (!record_has_time(record) || !sorts(recording, options)) {
 			/* A directory's files are read one after the other, so its rounds mean nothing. */
 			if (record->header->type == RECORD_FINISHED_ROUND &&
-			    recording->files.count == 1)
+			    recording->files.count == 1) {
 				order_end_round(&timeline->order, false);
+				paging_end_round(&timeline->paging, record->offset);
+			}
 			return 1;
 		}
 		timeline->totals.out_of_order += record->time < timeline->last_time;
-		count_touched(timeline, record->header->size);
+		paging_touch(&timeline->paging, record->header->size);
 		order_add(&timeline->order, record);
 		queue_plain_samples(timeline);
 	}
@@ -314,18 +306,8 @@ int timeline_next(struct timeline *timeline, const struct timeline_options *opti
 	}
 	chunk->first_sequence = timeline->sequence;
 	timeline->sequence += chunk->steps.count;
-	chunk->coming_pages = reader_claim_pages(timeline->recording->reader);
-	chunk->drops_pages = timeline->resident_bytes > RESIDENT_BYTES;
-	if (chunk->drops_pages)
-		timeline->resident_bytes = 0;
+	chunk->chores = paging_take_chores(&timeline->paging);
 	return err;
-}
-
-void timeline_tend_pages(const struct timeline *timeline, const struct chunk *chunk)
-{
-	if (chunk->drops_pages)
-		reader_drop_pages(timeline->recording->reader);
-	page_range_fault_in(chunk->coming_pages);
 }
 
 void timeline_release(struct chunk *chunk)

@@ -5,6 +5,7 @@
 
 #include "base/io.h"
 #include "perfdata/recording.h"
+#include "timeline/paging.h"
 #include "timeline/space.h"
 
 /* One life of a tid. Lasts for the run. */
@@ -46,10 +47,7 @@ struct step {
 struct chunk {
 	VEC(struct step) steps;
 	u64 first_sequence; /* the number of steps before it */
-
-	/* For timeline_tend_pages(). */
-	struct page_range coming_pages;
-	bool drops_pages;
+	struct page_chores chores; /* for whoever takes the chunk */
 };
 
 struct timeline_options {
@@ -93,8 +91,6 @@ void timeline_destroy(struct timeline *timeline);
 int timeline_next(struct timeline *timeline, const struct timeline_options *options,
 		  struct chunk *chunk, struct error *error);
 void timeline_release(struct chunk *chunk);
-/* After timeline_next(): its slow work on the file's mapping, for which no other thread waits. */
-void timeline_tend_pages(const struct timeline *timeline, const struct chunk *chunk);
 
 const struct timeline_totals *timeline_totals(const struct timeline *timeline);
 /* The bytes of the recording that have been read, out of recording->total_bytes. */
