@@ -126,15 +126,6 @@ static void count_totals(struct report *report, const struct tally *tally)
 	}
 }
 
-static void filter_by_symbol(const struct rows *rows, const char *part)
-{
-	for (struct row *row = rows->items; row < rows->items + rows->count; row++) {
-		const struct symbol *symbol = row->at->place.symbol;
-
-		row->filtered_out = !symbol || !strstr(symbol->name, part);
-	}
-}
-
 static void set_bases(struct report *report, const struct rows *rows)
 {
 	const struct report_options *options = report->options;
@@ -203,8 +194,6 @@ void report_finish(struct report *report)
 		count_totals(report, &report->tallies[i]);
 
 	rows_init(&rows, report);
-	if (report->options->symbol_part)
-		filter_by_symbol(&rows, report->options->symbol_part);
 	set_bases(report, &rows);
 	if (report->options->min_percent)
 		apply_limit(report, &rows);

@@ -11,7 +11,8 @@ enum subject {
 	OF_FLAGS,
 	OF_CONTEXT,
 	OF_SITE,
-	OF_SOURCE
+	OF_SOURCE,
+	OF_FILTER
 };
 
 struct ranking {
@@ -354,6 +355,8 @@ static void choose_terms(struct row_order *order, enum stage stage, size_t nr_me
 				     ranks_by(order, subject,
 					      comparison_of(order->options, column, stage)));
 	}
+	if (stage != STAGE_SHOW && order->options->symbol_part)
+		vec_push(&order->terms, (struct term){ NR_COLUMNS, OF_FILTER, .most = 1 });
 }
 
 static __always_inline u64 term_value(const struct row_order *order, const struct term *term,
@@ -366,6 +369,8 @@ static __always_inline u64 term_value(const struct row_order *order, const struc
 		return term->ranks[row->at - order->sites];
 	case OF_SOURCE:
 		return term->ranks[row->from - order->sites];
+	case OF_FILTER:
+		return row->filtered_out;
 	case OF_FLAGS:
 		return term->most - row_flag(row, term->column);
 	default:

@@ -96,6 +96,16 @@ static void gather_entries(struct rows *rows)
 	free(used);
 }
 
+/* Before rows are merged, since the keys may join those of different symbols. */
+static void filter_by_symbol(const struct rows *rows, const char *part)
+{
+	for (struct row *row = rows->items; row < rows->items + rows->count; row++) {
+		const struct symbol *symbol = row->at->place.symbol;
+
+		row->filtered_out = !symbol || !strstr(symbol->name, part);
+	}
+}
+
 static void look_up_line(void *context, unsigned int worker, size_t index)
 {
 	struct rows *rows = context;
@@ -295,6 +305,8 @@ void rows_init(struct rows *rows, struct report *report)
 	gather_entries(rows);
 	if (!rows->count)
 		return;
+	if (options->symbol_part)
+		filter_by_symbol(rows, options->symbol_part);
 	merge_rows(rows, STAGE_COUNT);
 	if (options->children && !options->lines_once)
 		count_children(rows);

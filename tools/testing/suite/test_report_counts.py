@@ -32,6 +32,18 @@ def of_branches(*stacks, **features):
                                         for time, stack in enumerate(stacks))], **features)
 
 
+@pytest.mark.parametrize("mode", ["-b", "--no-branch-stack"])
+def test_a_symbol_filter_counts_only_its_symbols_in_a_wider_row(tmp_path, mode):
+    program = fixture("c-pie-bfd")
+    recording = generate(program)
+    by_symbol = counts(tmp_path, recording, "symbol_to" if mode == "-b" else "sym", mode)
+    assert len(by_symbol) > 3
+    for part in "sort", "main", "c":
+        assert counts(tmp_path, recording, "dso", mode, "--symbol-filter", part) == {
+            (program.path.name,): sum(n for (name,), n in by_symbol.items()
+                                      if part in name and "0x" not in name)}
+
+
 def test_flag_keys(tmp_path):
     random = Random(1)
     every = [Branch(0x400000, 0x400010, missed, None if known else False, random.random() < 0.5,
