@@ -193,11 +193,12 @@ static u64 stub_size(u16 machine, const GElf_Shdr *section, u64 *header_size)
 
 /* Assumes the usual layout, with a stub for each relocation. Returns the offset of the first. */
 static u64 add_counted_stubs(struct image *image, const struct relocations *list,
-			     const GElf_Shdr *table)
+			     const GElf_Shdr *table, bool may_have_header)
 {
 	u16 machine = image->code_file->header.e_machine;
 	u64 header_size, size = stub_size(machine, table, &header_size);
-	u64 first = table->sh_offset + (list->count * size == table->sh_size ? 0 : header_size);
+	bool has_header = may_have_header && list->count * size != table->sh_size;
+	u64 first = table->sh_offset + (has_header ? header_size : 0);
 	struct ranges order = { 0 };
 
 	/* On x86 the stubs are in the order of their slots, which the relocations need not be. */
@@ -230,7 +231,7 @@ void image_load_plt(struct image *image)
 	if (code && list.count && plt_stub_longest(machine))
 		first = add_decoded_stubs(image, &list, &table->header, code);
 	else
-		first = add_counted_stubs(image, &list, &table->header);
+		first = add_counted_stubs(image, &list, &table->header, table == plt);
 
 	header_size = table == plt ? first - plt->header.sh_offset : plt->header.sh_size;
 	if (header_size)
