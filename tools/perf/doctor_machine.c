@@ -25,7 +25,7 @@ struct checkup {
 
 /* Opens what `perf record` would, so that both give one answer. */
 static struct trial try_recording(struct host *host, const char *event, u64 filter,
-				    bool system_wide)
+				  bool system_wide)
 {
 	const pid_t self = getpid();
 	const struct target target = { .tids = &self,
@@ -41,11 +41,10 @@ static struct trial try_recording(struct host *host, const char *event, u64 filt
 	struct error error;
 
 	trial.works = !event_list_parse(&plan.events, host, event, &error) &&
-			!plan_complete(&plan, &error) && !session_open(&session, &plan, &error);
+		      !plan_complete(&plan, &error) && !session_open(&session, &plan, &error);
 	trial.obstacle = session.refusal;
 	if (!trial.works && !*trial.obstacle.cause)
-		snprintf(trial.obstacle.cause, sizeof(trial.obstacle.cause), "%s",
-			 error.message);
+		snprintf(trial.obstacle.cause, sizeof(trial.obstacle.cause), "%s", error.message);
 	session_close(&session);
 	event_list_deinit(&plan.events);
 	return trial;

@@ -83,8 +83,8 @@ static bool tail_is_over(const struct chain_tail *tail)
 }
 
 static const struct frame_figures *sum_figures(const struct grower *grower,
-						const struct chain_tail *tails, size_t count,
-						const struct chain_tail *earliest)
+					       const struct chain_tail *tails, size_t count,
+					       const struct chain_tail *earliest)
 {
 	struct frame_figures *sum = arena_new(grower->arena, struct frame_figures);
 	u64 latest = 0;
