@@ -7,15 +7,21 @@
 #define ELFCOMPRESS_ZSTD 2
 #endif
 
+/* The densest block is a run: four bytes that stand for a whole block. */
+#define EXPANSION_MAX (ZSTD_BLOCKSIZE_MAX / 4)
+
 /* Returns the new contents, or NULL. */
 static void *unpack(Elf *elf, Elf_Scn *section, const GElf_Chdr *packing)
 {
 	size_t skipped = gelf_fsize(elf, ELF_T_CHDR, 1, EV_CURRENT);
 	Elf_Data *data = elf_getdata(section, NULL);
-	/* A damaged file can claim any size, so this may fail. */
-	void *plain = packing->ch_size <= PTRDIFF_MAX ? malloc(packing->ch_size) : NULL;
 	GElf_Shdr header;
+	void *plain;
 
+	/* A damaged file can claim any size, and even a possible one may not fit in memory. */
+	if (packing->ch_size / EXPANSION_MAX > data->d_size)
+		return NULL;
+	plain = malloc(packing->ch_size);
 	if (!plain || !gelf_getshdr(section, &header) ||
 	    ZSTD_decompress(plain, packing->ch_size, (char *)data->d_buf + skipped,
 			    data->d_size - skipped) != packing->ch_size) {
