@@ -5,6 +5,7 @@ import functools
 import os
 import re
 import shutil
+import struct
 import subprocess
 import tempfile
 import time
@@ -27,6 +28,14 @@ def record(path, *args, **options):
 
 def samples_written(result):
     return int(re.search(r"\((\d+) samples\)", result.stderr)[1])
+
+
+def bytes_flushed(path):
+    """By the header: the file itself grows before a flush has ended."""
+    if not path.exists():
+        return 0
+    with open(path, "rb") as file:
+        return struct.unpack("<48xQ", file.read(56).ljust(56, b"\0"))[0]
 
 
 @contextlib.contextmanager

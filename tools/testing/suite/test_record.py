@@ -20,6 +20,7 @@ from recorder import (CLOCK, background, need_perf_events, ordinary_user, record
 SOFTWARE = "-j", "any,u", "--branch-source=software"
 DEBIAN_PERF = Path("/usr/bin/perf")
 SPIN = f"{PERF} test -w branchmix"
+WRITES_A_FLUSH = 4
 # A recorder that is kept from the CPU loses samples, and the file rightly says so.
 LOSS_WARNING = re.compile(
     r"Warning:\nProcessed \d+ \w+ and lost .*!\n+(Check IO/CPU overload!\n+)?")
@@ -184,11 +185,15 @@ def test_ctrl_c_lets_the_command_tidy_up(data, source):
     os.close(far_end)
 
 
+def has_features(data):
+    """For an instant in each flush the header has none."""
+    return any(data.read_bytes()[72:104])
+
+
 def stop_between_flushes(recorder, data):
-    """For an instant in each flush the header has no features."""
     recorder.send_signal(signal.SIGSTOP)
     os.waitpid(recorder.pid, os.WUNTRACED)
-    return any(data.read_bytes()[72:104]) or recorder.send_signal(signal.SIGCONT)
+    return has_features(data) or recorder.send_signal(signal.SIGCONT)
 
 
 @pytest.mark.parametrize("compression", [(), ("-z",)])
@@ -202,6 +207,21 @@ def test_kill_leaves_what_was_written(data, source, compression):
         assert recorder.communicate("ran on\n")[0] == "ran on\n"
     assert count(read(data))
     assert str(PERF.resolve()) in reference("buildid-list", "-i", data).stdout
+
+
+@pytest.mark.parametrize("compression", [(), ("-z",)])
+@pytest.mark.parametrize("write", range(WRITES_A_FLUSH))
+def test_kill_before_each_write_of_a_flush(data, source, compression, write):
+    kill = f"--inject=write:signal=KILL:when={6 * WRITES_A_FLUSH + write}"
+    script = f"while [ -e /proc/$PPID ]; do {SPIN} 0.05; done"
+    result = run("strace", "-o", "/dev/null", "-P", data, kill, PERF, "record", "-o", data,
+                 *source, *compression, "sh", "-c", script, check=False)
+    assert result.returncode == -signal.SIGKILL
+    ours = perf("script", "-i", data, "-F", "tid,ip").stdout
+    assert ours
+    # Linux's perf cannot unpack without the features.
+    if not compression or has_features(data):
+        assert ours == read(data, "tid,ip")
 
 
 @pytest.mark.parametrize("compression", [(), ("-z",)])

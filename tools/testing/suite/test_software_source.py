@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from harness import BUILD, PERF, ROOT, perf, run
-from recorder import background, ordinary_user, record, wait_for
+from recorder import background, bytes_flushed, ordinary_user, record, wait_for
 from soft.programs import ENVIRONMENT, HERE, NAMES, prepare
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="no software source here")
@@ -52,10 +52,6 @@ def assert_mapped(data):
 
 def status_field(pid, name):
     return re.search(rf"^{name}:\s*(\S+)", Path(f"/proc/{pid}/status").read_text(), re.M)[1]
-
-
-def wait_for_samples(data):
-    wait_for(lambda: data.exists() and data.stat().st_size > 50000)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -197,7 +193,7 @@ def test_the_program_runs_on_after_a_kill(data, subject, victim):
     with background(PERF, "record", *OFTEN, "-o", data, "--", subject, "serves",
                     stdin=subprocess.PIPE, stdout=subprocess.PIPE) as recorder:
         pid = int(recorder.stdout.readline())
-        wait_for_samples(data)
+        wait_for(lambda: bytes_flushed(data) > 50000)
         tracer = int(status_field(pid, "TracerPid"))
         os.kill(recorder.pid if victim == "recorder" else tracer, signal.SIGKILL)
         wait_for(lambda: status_field(pid, "TracerPid") == "0")
@@ -242,7 +238,7 @@ def test_attaching_and_leaving(data, subject, option, threads):
     with background(subject, "serves", stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
         pid = int(server.stdout.readline())
         with background(PERF, "record", *OFTEN, "-o", data, option, pid) as recorder:
-            wait_for(lambda: data.exists() and data.stat().st_size > 300000)
+            wait_for(lambda: bytes_flushed(data) > 300000)
             second = record(data.with_suffix(".2"), *OFTEN, option, pid, check=False)
             assert second.returncode == 1 and "already traces" in second.stderr
             recorder.send_signal(signal.SIGINT)
