@@ -9,6 +9,7 @@
  * Usage: ground_truth STACKS COMMAND...     The command is run as often as it takes.
  */
 #include "../unit/check.h"
+#include "capture/procfs.h"
 #include "capture/soft/runner.h"
 
 #include <Zydis/Zydis.h>
@@ -37,11 +38,35 @@ struct trial {
 	struct runner *runner;
 	struct regions regions;
 	struct page_history history;
+	u64 clock_start, clock_length; /* the vdso's data */
 	ZydisDecoder decoder;
 	struct prediction open[STACKS_A_BURST];
 	size_t nr_open;
 	u64 full, cut_short, entries, steps;
 };
+
+static int note_clock(void *context, const struct mapped_region *region)
+{
+	struct trial *trial = context;
+
+	if (!strcmp(region->path, "[vvar]")) {
+		trial->clock_start = region->start;
+		trial->clock_length = region->length;
+	}
+	return 0;
+}
+
+/* The kernel rewrites the clock at each tick, so a run that read it has no one true path. */
+static bool run_read_clock(const struct trial *trial)
+{
+	const struct memory *memory = &trial->runner->memory;
+
+	for (u32 i = 0; i < memory->count; i++)
+		if (memory->pages[i].used &&
+		    memory->addresses[i] - trial->clock_start < trial->clock_length)
+			return true;
+	return false;
+}
 
 static void predict(struct trial *trial, const struct user_regs_struct *regs)
 {
@@ -54,7 +79,7 @@ static void predict(struct trial *trial, const struct user_regs_struct *regs)
 		machine_run(trial->runner->machine, &prediction->trail, BUDGET) == RUN_FULL;
 	prediction->start = regs->rip;
 	prediction->matched = 0;
-	if (!runner_end(trial->runner, &trial->history))
+	if (!runner_end(trial->runner, &trial->history) || run_read_clock(trial))
 		return;
 	if (prediction->trail.kept)
 		trial->nr_open++;
@@ -126,6 +151,7 @@ static bool burst(struct trial *trial)
 {
 	struct user_regs_struct regs;
 
+	procfs_for_each_region(trial->child, note_clock, trial);
 	CHECK(isa_get_registers(trial->child, &regs));
 	for (size_t started = 0; started < STACKS_A_BURST || trial->nr_open; trial->steps++) {
 		u8 bytes[ZYDIS_MAX_INSTRUCTION_LENGTH] = {};
