@@ -55,9 +55,20 @@ def perf(*args, **options):
     return run(PERF, *args, **options)
 
 
+@functools.lru_cache(maxsize=None)
+def confinement():
+    """The reference visits other processes' mount namespaces, and comes back outside a chroot.
+
+    It then finds none of our files. Without CAP_SYS_CHROOT, it cannot set out.
+    """
+    if os.geteuid() or subprocess.run(["ischroot"]).returncode:
+        return ()
+    return ("setpriv", "--bounding-set=-sys_chroot", "--inh-caps=-sys_chroot")
+
+
 def reference(*args, env=None, **options):
     settings = {"PERF_CONFIG": Path(__file__).with_name("reference.config")}
-    return run(reference_path(), *args, env={**settings, **(env or {})}, **options)
+    return run(*confinement(), reference_path(), *args, env={**settings, **(env or {})}, **options)
 
 
 def assert_same_text(ours, theirs):

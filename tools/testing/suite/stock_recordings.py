@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import reference_path, run
+from harness import confinement, reference_path, run
 
 DEBIAN_PERF = Path("/usr/bin/perf")
 TRACEPOINTS = ("sched:sched_switch,sched:sched_process_exec,sched:sched_process_fork,kmem:kmalloc,"
@@ -94,12 +94,12 @@ def workload():
 @functools.lru_cache(maxsize=None)
 def _record(kind, recorder):
     path = _folder() / f"{kind}-{len(str(recorder))}.data"
-    options = ["record", "-N", "--no-bpf-event", *KINDS[kind].split()]
+    command = [*confinement(), recorder, "record", "-N", "--no-bpf-event", *KINDS[kind].split()]
     if kind.endswith("pipe"):
         with path.open("wb") as out:
-            result = run(recorder, *options, "-o", "-", "--", workload(), stdout=out, check=False)
+            result = run(*command, "-o", "-", "--", workload(), stdout=out, check=False)
     else:
-        result = run(recorder, *options, "-o", path, "--", workload(), check=False)
+        result = run(*command, "-o", path, "--", workload(), check=False)
     return path, result
 
 
