@@ -380,6 +380,38 @@ static void calls_often(char **arguments)
 	burn(count_between_calls, 500);
 }
 
+static void fault_pages(long total)
+{
+	enum {
+		PAGE = 4096,
+		BYTES = 256 * PAGE
+	};
+	volatile char *pages =
+		mmap(NULL, BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	REQUIRE(pages != MAP_FAILED);
+	for (size_t at = 0; at < BYTES; at += PAGE)
+		pages[at] = 1;
+	munmap((void *)pages, BYTES);
+}
+
+static void clear_string(long total)
+{
+	static char bytes[1 << 20];
+	size_t count = sizeof(bytes);
+	char *at = bytes;
+
+	__asm__ volatile("rep stosb" : "+D"(at), "+c"(count) : "a"(0) : "memory");
+}
+
+/* Equal CPU time in the kernel's page faults, in a string instruction and in a plain loop. */
+static void faults(char **arguments)
+{
+	burn(fault_pages, 200);
+	burn(clear_string, 200);
+	burn(count_to, 200);
+}
+
 static void *count_until_input_ends(void *unused)
 {
 	char byte;
@@ -476,6 +508,7 @@ int main(int argc, char **argv)
 		SUBJECT(generates_code),
 		SUBJECT(burns),
 		SUBJECT(calls_often),
+		SUBJECT(faults),
 		SUBJECT(serves),
 		SUBJECT(pages_itself),
 	};

@@ -183,6 +183,14 @@ def test_a_thread_that_is_never_far_from_a_system_call(data, subject):
     assert 2 * sum(periods) < len(periods) * STACKS_A_STOP * 100_000
 
 
+def test_time_in_page_faults_is_not_charged_to_the_program(data, subject):
+    record(data, *OFTEN, "--", subject, "faults")
+    lines = script(data, "period,brstacksym")
+    faults, string, loop = (sum(int(line.split()[0]) for line in lines if name in line)
+                            for name in ("fault_pages", "clear_string", "count_to"))
+    assert faults < loop / 2 < string
+
+
 def test_sleep_is_not_sampled(data):
     record(data, *SOFTWARE, "-b", "-F", "100", "--", "sleep", 0.5)
     assert len(stacks(data)) < 10

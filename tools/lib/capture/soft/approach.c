@@ -3,16 +3,16 @@
 
 #include "capture/soft/clock.h"
 
-/* So many of a thread's last 8 ticks in system calls are suspect. */
+/* So many of a thread's last 8 ticks in the kernel are suspect. */
 #define SUSPECT_TICKS 3
 #define APPROACHED_TICKS 100
 /* Our arrival meets the same race, so the thread must get well away from it. */
 #define HEAD_START (50 * MICROSECOND)
 
-void approach_note_tick(struct approach *approach, bool in_syscall)
+void approach_note_tick(struct approach *approach, bool in_kernel)
 {
-	approach->in_syscall = approach->in_syscall << 1 | in_syscall;
-	if (__builtin_popcount(approach->in_syscall) >= SUSPECT_TICKS)
+	approach->in_kernel = approach->in_kernel << 1 | in_kernel;
+	if (__builtin_popcount(approach->in_kernel) >= SUSPECT_TICKS)
 		approach->ticks_left = APPROACHED_TICKS;
 	else if (approach->ticks_left)
 		approach->ticks_left--;

@@ -22,6 +22,8 @@ void isa_set_registers(pid_t tid, const struct user_regs_struct *regs);
 bool isa_is_native(const struct user_regs_struct *regs);
 /* Whether the thread entered the kernel by a system call, and not by an interrupt or fault. */
 bool isa_in_syscall(const struct user_regs_struct *regs);
+/* Whether it entered by a fault, and will try the instruction again. False if that is unknown. */
+bool isa_in_fault(pid_t tid, const struct user_regs_struct *regs);
 
 struct syscall_state {
 	long number;

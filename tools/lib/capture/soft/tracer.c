@@ -101,8 +101,9 @@ static void on_tick(struct tracer *tracer, struct task *task, const struct user_
 {
 	u64 period = tracer->tasks.period, random = tasks_random(&tracer->tasks);
 	bool ticked = pace_tick(&task->pace, period);
-	/* A tick in a system call belongs to the kernel, which we do not sample. */
-	bool wanted = ticked && !isa_in_syscall(regs) && isa_is_native(regs);
+	/* The kernel's time is not sampled, nor charged to the code that comes after it. */
+	bool in_kernel = isa_in_syscall(regs) || isa_in_fault(task->tid, regs);
+	bool wanted = ticked && !in_kernel && isa_is_native(regs);
 	bool sampled = wanted && !channel_is_clogged(&tracer->channel);
 
 	if (sampled)
@@ -111,7 +112,7 @@ static void on_tick(struct tracer *tracer, struct task *task, const struct user_
 	resume(task, 0);
 	task->pace.due = clock_now() + pace_delay(&task->pace, period, random >> 32);
 	if (ticked)
-		approach_note_tick(&task->approach, isa_in_syscall(regs));
+		approach_note_tick(&task->approach, in_kernel);
 	if (!sampled) {
 		tracer->lost += wanted ? tracer->sampler.stacks_a_stop : 0;
 		return;

@@ -3,9 +3,13 @@
 #include "capture/soft/isa.h"
 
 #ifdef ISA_X86_64
+#include <Zydis/Zydis.h>
 #include <sys/ptrace.h>
 
+#include "capture/soft/memory.h"
+
 #define USER_CS_64 0x33
+#define RESUME_FLAG 0x10000
 #define SYSCALL_INSTRUCTION_BYTES 2
 
 bool isa_get_registers(pid_t tid, struct user_regs_struct *regs)
@@ -26,6 +30,26 @@ bool isa_is_native(const struct user_regs_struct *regs)
 bool isa_in_syscall(const struct user_regs_struct *regs)
 {
 	return (s64)regs->orig_rax >= 0;
+}
+
+static bool is_string_instruction(pid_t tid, u64 address)
+{
+	u8 bytes[ZYDIS_MAX_INSTRUCTION_LENGTH];
+	size_t size = min(sizeof(bytes), PAGE_BYTES - address % PAGE_BYTES);
+	ZydisDecodedInstruction instruction;
+	ZydisDecoder decoder;
+
+	ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+	return read_target(tid, address, bytes, size) &&
+	       ZYAN_SUCCESS(
+		       ZydisDecoderDecodeInstruction(&decoder, NULL, bytes, size, &instruction)) &&
+	       instruction.meta.category == ZYDIS_CATEGORY_STRINGOP;
+}
+
+/* A fault sets the flag, but so can an interrupt between a string instruction's repeats. */
+bool isa_in_fault(pid_t tid, const struct user_regs_struct *regs)
+{
+	return (regs->eflags & RESUME_FLAG) && !is_string_instruction(tid, regs->rip);
 }
 
 bool isa_get_syscall(const struct user_regs_struct *regs, struct syscall_state *call)
