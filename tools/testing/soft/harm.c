@@ -7,6 +7,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/random.h>
 #include <sys/sem.h>
 #include <sys/sendfile.h>
@@ -200,10 +201,13 @@ static void calls(char **arguments)
 	(in_second ? spin : make_calls)(arguments);
 }
 
+static _Atomic pid_t waiter;
+
 static void *wait_for_ever(void *unused)
 {
 	struct epoll_event event;
 
+	waiter = gettid();
 	epoll_wait(epoll_create1(0), &event, 1, -1);
 	REQUIRE(!"woken");
 	return NULL;
@@ -216,6 +220,23 @@ static void waits_beside_first_thread(char **arguments)
 	burn(count_to, 100);
 	start_pestering(SIGWINCH, 3000);
 	burn(count_to, 300);
+}
+
+/* Whoever else is attached to the second thread will not begin its wait again. */
+static void waits_under_a_debugger(char **arguments)
+{
+	start_thread(wait_for_ever, NULL);
+	burn(count_to, 200);
+	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+	if (!fork()) {
+		while (ptrace(PTRACE_SEIZE, waiter, NULL, NULL) && errno == EPERM)
+			usleep(100);
+		waitpid(waiter, NULL, __WALL);
+		_exit(0);
+	}
+	burn(count_to, 100);
+	start_pestering(SIGWINCH, 100);
+	burn(count_to, 200);
 }
 
 static void *unblock_and_transfer(void *unused)
@@ -359,6 +380,7 @@ int main(int argc, char **argv)
 	static const struct subject subjects[] = {
 		SUBJECT(calls),
 		SUBJECT(waits_beside_first_thread),
+		SUBJECT(waits_under_a_debugger),
 		SUBJECT(unblocks_beside_first_thread),
 		SUBJECT(catches_signals),
 		SUBJECT(controls_jobs),

@@ -21,6 +21,7 @@
 /* A wait that begins again is late, so that must not happen again and again. */
 #define SIGNAL_MEMORY (10 * NSEC_PER_SEC)
 #define AWAIT_TIME NSEC_PER_SEC
+#define AWAIT_STEP_US 50
 /* Linux passes over threads that block the signal. We look at so many in all. */
 #define LOOKED_AT_MAX 8
 
@@ -47,6 +48,8 @@ static enum call_nature nature_of(pid_t tid, const struct thread_stat *stat,
 
 	if (nature == CALL_FRAGILE)
 		caution->fragile_call = clock_now();
+	if (nature == CALL_BARE_WAIT && sleeps)
+		caution->bare_wait = clock_now();
 	if (has_shown_that_it_computes(stat))
 		return nature;
 	if (!sleeps || !thread_read_schedule(NULL, tid, &schedule))
@@ -66,15 +69,16 @@ static bool are_dormant(u64 doubtful_time, struct caution *caution)
 	return !doubtful_time || !is_recent(caution->doubtful_run, DORMANCY);
 }
 
-/* Another of our watchers may have it, stopped or guarded. */
-static void guard(struct bystanders *bystanders, pid_t tid)
+/* Fails while another of our watchers has it. That one may let go at any moment. */
+static bool guard(struct bystanders *bystanders, pid_t tid)
 {
 	struct hold *guarded = &bystanders->guarded[bystanders->count];
 
 	if (hold_attach(guarded, tid))
-		return;
+		return false;
 	isa_note_wait(tid, &guarded->regs);
 	bystanders->count++;
+	return true;
 }
 
 /* In the order of their creation. A whole listing would take long where there are thousands. */
@@ -107,8 +111,7 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 	size_t count, open = 0, nr_waiting = 0;
 	u64 doubtful_time = 0;
 
-	bystanders->count = 0;
-	bystanders->signals = 0;
+	*bystanders = (struct bystanders){};
 	if (seen->stat.threads == 1 || !signals)
 		return true;
 	count = oldest_threads(seen->pid, tids);
@@ -139,8 +142,10 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 	if (open && (!are_dormant(doubtful_time, caution) || seen->schedule.runtime < PROBATION ||
 		     is_recent(caution->fragile_call, CALL_MEMORY)))
 		return false;
+	bystanders->may_wait = open && is_recent(caution->bare_wait, CALL_MEMORY);
 	for (size_t i = 0; i < nr_waiting; i++)
-		guard(bystanders, waiting[i]);
+		if (!guard(bystanders, waiting[i]) && bystanders->may_wait)
+			return false;
 	return count;
 }
 
@@ -152,12 +157,33 @@ static bool is_on_its_way(struct hold *guarded)
 	       stat.runnable;
 }
 
+static u64 turns_of(pid_t tid)
+{
+	struct schedule schedule;
+
+	return thread_read_schedule(NULL, tid, &schedule) ? schedule.turns : 0;
+}
+
+static void note_waits(struct bystanders *bystanders)
+{
+	for (size_t i = 0; i < bystanders->count; i++) {
+		pid_t tid = bystanders->guarded[i].tid;
+		struct syscall_state call;
+
+		bystanders->turns[i] = turns_of(tid);
+		if (!thread_read_call(tid, &call) || call_nature(tid, &call) != CALL_BARE_WAIT)
+			bystanders->turns[i] = 0;
+	}
+}
+
 /* Were the held thread to take the signal, the woken one would return with no stop on its way. */
 void bystanders_await(struct bystanders *bystanders, const struct hold *held,
 		      struct caution *caution)
 {
 	u64 until = clock_now() + AWAIT_TIME;
 
+	if (bystanders->may_wait)
+		note_waits(bystanders);
 	while (bystanders->signals && hold_sees_signal(held, bystanders->signals) &&
 	       clock_now() < until) {
 		bool may_be_woken = false;
@@ -167,8 +193,30 @@ void bystanders_await(struct bystanders *bystanders, const struct hold *held,
 			may_be_woken |= is_on_its_way(&bystanders->guarded[i]);
 		if (!may_be_woken)
 			break;
-		usleep(50);
+		usleep(AWAIT_STEP_US);
 	}
+}
+
+/* One that has not had a CPU since is still in its wait, so a stop can end nothing else. */
+void bystanders_catch(struct bystanders *bystanders, struct caution *caution)
+{
+	u64 until = clock_now() + AWAIT_TIME;
+	bool caught[BYSTANDERS_MAX] = {};
+
+	for (size_t i = 0; i < bystanders->count; i++) {
+		struct hold *guarded = &bystanders->guarded[i];
+
+		caught[i] = bystanders->turns[i] && is_on_its_way(guarded) &&
+			    (thread_shared_signals(guarded->tid) & bystanders->signals) &&
+			    turns_of(guarded->tid) == bystanders->turns[i];
+		if (caught[i]) {
+			hold_interrupt(guarded);
+			caution->ignored_signal = clock_now();
+		}
+	}
+	for (size_t i = 0; i < bystanders->count; i++)
+		while (caught[i] && is_on_its_way(&bystanders->guarded[i]) && clock_now() < until)
+			usleep(AWAIT_STEP_US);
 }
 
 bool bystanders_release(struct bystanders *bystanders, struct caution *caution)

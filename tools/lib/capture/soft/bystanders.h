@@ -18,6 +18,7 @@
 /* When each last happened in a process; 0 for never. */
 struct caution {
 	u64 fragile_call;
+	u64 bare_wait;
 	u64 ignored_signal;
 	u64 unproven_run; /* a thread was running that has not shown that it computes */
 	u64 doubtful_run; /* of a thread that we know too little about */
@@ -26,7 +27,9 @@ struct caution {
 
 struct bystanders {
 	u64 signals; /* those that would wake one of them; 0 if there is no such risk */
+	bool may_wait; /* one may be in a call that such a signal would end with EINTR */
 	struct hold guarded[BYSTANDERS_MAX];
+	u64 turns[BYSTANDERS_MAX]; /* of those that were last seen in such a call; otherwise 0 */
 	size_t count;
 };
 
@@ -36,6 +39,8 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 /* While the thread is still @held: lets a guarded thread take the signal that it was woken for. */
 void bystanders_await(struct bystanders *bystanders, const struct hold *held,
 		      struct caution *caution);
+/* Just after it was let go: stops a waiting thread that a signal has woken since that look. */
+void bystanders_catch(struct bystanders *bystanders, struct caution *caution);
 /* Returns false if only the caller's exit can let them all go. */
 bool bystanders_release(struct bystanders *bystanders, struct caution *caution);
 

@@ -425,6 +425,7 @@ void roster_note_caution(struct roster *roster, pid_t pid, const struct caution 
 		return;
 	kept = &process->caution;
 	kept->fragile_call = max(kept->fragile_call, caution->fragile_call);
+	kept->bare_wait = max(kept->bare_wait, caution->bare_wait);
 	kept->unproven_run = max(kept->unproven_run, caution->unproven_run);
 	kept->ignored_signal = max(kept->ignored_signal, caution->ignored_signal);
 	if (caution->doubtful_run > kept->doubtful_run) {

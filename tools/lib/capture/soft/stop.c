@@ -136,6 +136,9 @@ static bool follow_call(struct stop *stop)
 	bool foreseen;
 	s64 result;
 
+	/* Each time that the thread goes on, it could take a signal that another was woken for. */
+	if (stop->bystanders.may_wait)
+		return false;
 	if (!interpreter_next_syscall(sampler->runner->interpreter, &call) ||
 	    call_nature(hold->tid, &call) != CALL_PLAIN || !advance_to(stop, HOLD_ENTERING_CALL))
 		return false;
@@ -177,11 +180,13 @@ static bool run_ahead(struct stop *stop)
 /* Returns false if a thread is still attached. */
 static bool release(struct stop *stop)
 {
-	bool released;
+	bool is_held = hold_check(&stop->hold, false), released;
 
-	if (hold_check(&stop->hold, false))
+	if (is_held)
 		bystanders_await(&stop->bystanders, &stop->hold, &stop->caution);
 	released = hold_release(&stop->hold, stop->seen->stat.ignored);
+	if (is_held)
+		bystanders_catch(&stop->bystanders, &stop->caution);
 	return bystanders_release(&stop->bystanders, &stop->caution) && released;
 }
 

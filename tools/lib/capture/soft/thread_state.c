@@ -154,6 +154,17 @@ pid_t thread_last_child(struct thread_file *file, pid_t tid)
 }
 
 /* "running", or "NUMBER ARGUMENT... SP IP" */
+u64 thread_shared_signals(pid_t tid)
+{
+	static const char label[] = "\nShdPnd:";
+	const char *line = NULL;
+	char text[4096];
+
+	if (thread_read_text(NULL, tid, "status", text, sizeof(text)))
+		line = strstr(text, label);
+	return line ? strtoull(line + strlen(label), NULL, 16) : 0;
+}
+
 bool thread_read_call(pid_t tid, struct syscall_state *call)
 {
 	char text[256], *at;

@@ -68,6 +68,8 @@ bool thread_read_schedule(struct thread_file *file, pid_t tid, struct schedule *
 bool thread_read_cpu_reading(struct thread_file *file, pid_t tid, struct cpu_reading *reading);
 /* The newest of its children, or 0. */
 pid_t thread_last_child(struct thread_file *file, pid_t tid);
+/* The signals that wait for any thread of its process to take them. */
+u64 thread_shared_signals(pid_t tid);
 /* False unless it sleeps. */
 bool thread_read_call(pid_t tid, struct syscall_state *call);
 
