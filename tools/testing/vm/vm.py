@@ -21,6 +21,7 @@ from initramfs import Initramfs
 HERE = Path(__file__).resolve().parent
 CHECKOUT = HERE.parents[2]
 MEMORY = 1 << 30
+HOST_MEMORY = 4 << 30  # files may take half of it, and a compiler and Python are among them
 PAGE = 4096
 RESULT_DATA = PAGE - 24
 RESULT_PAGE = struct.Struct(f"<8sII{RESULT_DATA}s8s")  # struct result_page in init.c
@@ -166,14 +167,15 @@ def run(arch: str, command: str, *, out: Path | None = None, files: Sequence[Pat
     with tempfile.TemporaryDirectory() as scratch, open(os.memfd_create("ram"), "rb") as ram:
         pack_root(arch, command, files, as_host, Path(scratch, "root.cpio"))
         memory = ram.fileno()
-        os.truncate(memory, MEMORY)
+        size = HOST_MEMORY if as_host else MEMORY
+        os.truncate(memory, size)
         qemu: list[str | Path] = [
             prepare("../qemu/build.sh", arch), "-nodefaults", "-nic", "none", "-no-reboot",
             "-display", "none", "-serial", "stdio", "-d", "guest_errors",
             "-M", ",".join(filter(None, [spec.machine, "memory-backend=ram", machine])),
             "-cpu", ",".join(filter(None, [spec.cpu, cpu])), "-smp", str(cpus),
-            "-m", f"{MEMORY}B", "-object",
-            f"memory-backend-file,id=ram,size={MEMORY},share=on,mem-path=/proc/self/fd/{memory}",
+            "-m", f"{size}B", "-object",
+            f"memory-backend-file,id=ram,size={size},share=on,mem-path=/proc/self/fd/{memory}",
             # Time is counted in instructions, so a run does not depend on the host's load.
             "-icount", "shift=0,sleep=off", "-seed", "1", "-rtc", "clock=vm",
             "-kernel", kernel or prepare("kernel.sh", arch), "-initrd", f"{scratch}/root.cpio",
