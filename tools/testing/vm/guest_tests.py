@@ -1,12 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
 """What the drivers' tests share: shell tests in a guest, and kernels that are altered."""
 
+import os
 import re
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
+
+import pytest
 
 import vm
 
@@ -76,7 +79,7 @@ def check_as_real_machine(arch: str, **options: Any) -> vm.Result:
                   files=[vm.HERE.parent / "hardware/check.sh", program(arch, "stack_test")])
 
 
-def altered_kernel(arch: str, path: str, old: str, new: str) -> Path:
+def altered_kernel(arch: str, path: str, old: str, new: str, **environment: str) -> Path:
     """Builds the guest's kernel with OLD replaced in its copy of one file of the checkout."""
     with tempfile.TemporaryDirectory() as scratch:
         for folder in ("drivers", "include", "tools/series", "tools/testing/setup",
@@ -87,4 +90,12 @@ def altered_kernel(arch: str, path: str, old: str, new: str) -> Path:
             raise ValueError(f"{path} has {old!r} {text.count(old)} times, not once")
         Path(scratch, path).write_text(text.replace(old, new))
         return Path(subprocess.check_output([f"{scratch}/tools/testing/vm/kernel.sh", arch],
-                                            text=True).strip())
+                                            text=True, env=os.environ | environment).strip())
+
+
+def check_the_oldest_core(arch: str) -> None:
+    """The oldest release's perf core must trip a driver that does not allow for it."""
+    kernel = altered_kernel(arch, "drivers/perf/branch_owner.h", "pmu_ctx ? pmu", "true ? pmu",
+                            BRPERF_LINUX="oldest")
+    with pytest.raises(vm.GuestError, match=r"(?s)Oops.*(brbe|lbr)_sched_task"):
+        run_cases(arch, "cpu_wide_and_task", kernel=kernel)

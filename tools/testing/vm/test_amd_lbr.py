@@ -200,15 +200,25 @@ def test_a_cpu_without_a_branch_stack():
     ("\t\tskipped = count_nmi_entry(entries, count);\n",
      "\t\tskipped = count_nmi_entry(entries, 0);\n", "no-freeze", "handler_hidden"),
     ("amd_lbr_is_kernel(entry->from) && !", "false && !", "freeze", "unprivileged"),
-], ids=["freeze-bit", "handler", "privilege"])
+    ("entry->from <= MAX_INSN_SIZE;", "entry->from == 0;", "freeze", "fused_branches"),
+    ("set_freeze(lbr->record & RECORD_KERNEL);", "set_freeze(true);", "freeze", "leads_to_sample"),
+    ("if (this_cpu_read(lbr_cpu.record))\n\t\tamd_lbr_pause();", "", "freeze", "kvm_guest"),
+], ids=["freeze-bit", "handler", "privilege", "fusion", "skid", "guest"])
 def test_a_broken_driver_fails(old, new, machine, case):
-    kernel = guest_tests.altered_kernel(ARCH, "drivers/perf/amd_lbr.c", old, new)
+    source, = (file for file in vm.CHECKOUT.glob("drivers/perf/amd_lbr*.c")
+               if old in file.read_text())
+    kernel = guest_tests.altered_kernel(ARCH, f"drivers/perf/{source.name}", old, new)
     run = functools.partial(guest_tests.run_cases, ARCH, kernel=kernel, **MACHINES[machine][0])
     if case in QUIET_CASES:
         assert verdicts(run(case))[case][0] == "FAIL"
     else:
         with pytest.raises(vm.GuestError, match=case):
             run("kernel_stacks")
+
+
+@pytest.mark.long
+def test_a_driver_for_the_newest_core_fails_on_the_oldest():
+    guest_tests.check_the_oldest_core(ARCH)
 
 
 def test_the_shell_test_of_linux_on_the_driver_of_linux():

@@ -161,10 +161,17 @@ def test_power_down():
     ("n / BRBE_BANK_SIZE)", "0)", "exact_sequence", "a stack has a gap"),
     ("return filter & (privileged ? WANT_KERNEL : WANT_USER);", "return true;",
      "unprivileged", "got a kernel address"),
-], ids=["freeze", "bank-switch", "privilege-filter"])
+    ("\t}\n\n\treturn false;\n}\n\n/* Fills", "\t}\n\n\treturn n < cpu->depth;\n}\n\n/* Fills",
+     "history_after_loss", "a stack has a gap"),
+], ids=["freeze", "bank-switch", "privilege-filter", "marker"])
 def test_a_broken_driver_is_noticed(old, new, case, complaint):
     output = run_cases(case, kernel=guest_tests.altered_kernel(ARCH, DRIVER, old, new)).output
     assert output.startswith(f"FAIL {case}") and complaint in output
+
+
+@pytest.mark.long
+def test_a_driver_for_the_newest_core_fails_on_the_oldest():
+    guest_tests.check_the_oldest_core(ARCH)
 
 
 def test_a_kernel_warning_fails_a_run():
