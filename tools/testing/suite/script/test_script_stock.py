@@ -2,6 +2,7 @@
 """`script` on what stock perf records here, and the fields of memory accesses and registers."""
 import random
 import re
+from itertools import groupby
 
 import pytest
 
@@ -13,12 +14,18 @@ SIDE_BAND = ("--show-mmap-events --show-task-events --show-lost-events --show-sw
              "--show-namespace-events")
 
 
+def with_ties_sorted(text):
+    """Records of one nanosecond in different files of a directory have no order."""
+    ties = groupby(text.splitlines(True), lambda line: re.findall(r" \d+\.\d{9}: ", line) or line)
+    return "".join(line for _, lines in ties for line in sorted(lines))
+
+
 def assert_same(path, options):
     """Without a build-id cache the reference has no symbols for the vdso."""
     ours, theirs = (re.sub(r"\S+ \(\[vdso\]\)", "([vdso])",
                            program("script", "-f", "-i", path, *options.split()).stdout)
                     for program in (perf, reference))
-    assert_same_text(ours, theirs)
+    assert_same_text(*map(with_ties_sorted if path.is_dir() else str, (ours, theirs)))
     return ours
 
 
