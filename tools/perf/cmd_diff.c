@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf diff: compare recordings. */
+#include "base/pool.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/config.h"
@@ -198,7 +199,7 @@ static int open_file(struct input *input, const struct diff_settings *settings, 
 	return err;
 }
 
-static int visit_sample(void *context, const struct visit *visit)
+static int visit_for_study(void *context, const struct visit *visit)
 {
 	struct diff_file *file = context;
 
@@ -207,7 +208,7 @@ static int visit_sample(void *context, const struct visit *visit)
 			batches_visit(file->batches, visit);
 		return 0;
 	}
-	if (file->study && stack_is_timed(&visit->sample))
+	if (stack_is_timed(&visit->sample))
 		study_visit(file->study, visit);
 	return report_visit(file->report, visit);
 }
@@ -248,7 +249,7 @@ static int check_counts(const struct diff_file *file, const struct input *input,
 static int count_file(struct diff_file *file, struct input *input,
 		      const struct diff_settings *settings, struct error *error)
 {
-	struct pipeline pipeline = { .visit = visit_sample, .context = file };
+	struct pipeline pipeline = { .visit = visit_for_study, .context = file };
 	int err;
 
 	file->recording = input->recording;
@@ -261,8 +262,11 @@ static int count_file(struct diff_file *file, struct input *input,
 	if (settings->branches || settings->view.method == DIFF_CYCLES) {
 		file->study = xnew(struct study);
 		input_begin_study(input, file->study);
+	} else {
+		pipeline = (struct pipeline){ .visit = report_visit,
+					      .context = file->report,
+					      .skips_stacks = true };
 	}
-	pipeline.skips_stacks = !file->study;
 	err = input_run(input, &pipeline, error);
 	if (!err && file->study)
 		err = input_finish_study(input, file->study, &settings->base.input, error);
@@ -273,6 +277,66 @@ static int count_file(struct diff_file *file, struct input *input,
 	else
 		report_finish(file->report);
 	return check_counts(file, input, error);
+}
+
+struct counting {
+	const struct diff_settings *settings;
+	struct diff_file *files;
+	struct input *inputs;
+	struct outcome {
+		int status;
+		struct error error;
+	} * outcomes;
+};
+
+static void count_one(void *context, unsigned int worker, size_t index)
+{
+	const struct counting *counting = context;
+	struct outcome *outcome = &counting->outcomes[index];
+
+	outcome->status = count_file(&counting->files[index], &counting->inputs[index],
+				     counting->settings, &outcome->error);
+}
+
+/* By size, so that all end together. Returns how many files to read at once. */
+static unsigned int share_threads(struct input *inputs, size_t count)
+{
+	const struct input *largest = inputs;
+	u64 total = 0, threads;
+
+	for (const struct input *input = inputs; input < inputs + count; input++) {
+		if (input->recording->is_consumed)
+			return 1;
+		if (input->recording->total_bytes > largest->recording->total_bytes)
+			largest = input;
+		total += input->recording->total_bytes;
+	}
+	threads = largest->threads;
+	for (struct input *input = inputs; total && input < inputs + count; input++) {
+		u64 share = (threads * input->recording->total_bytes + total / 2) / total;
+
+		input->threads = min(max(share, 1), input->threads);
+		input->shows_progress = input == largest;
+	}
+	return total ? threads : 1;
+}
+
+/* Threads on different files neither wait for one reader nor find out the same things twice. */
+static int count_files(struct diff_file *files, struct input *inputs,
+		       const struct diff_settings *settings, struct error *error)
+{
+	const size_t count = settings->paths.count;
+	struct counting counting = { settings, files, inputs,
+				     xcalloc(count, sizeof(*counting.outcomes)) };
+	int err = 0;
+
+	pool_for(share_threads(inputs, count), count, 1, count_one, &counting);
+	for (size_t i = 0; !err && i < count; i++) {
+		err = counting.outcomes[i].status;
+		*error = counting.outcomes[i].error;
+	}
+	free(counting.outcomes);
+	return err;
 }
 
 static int close_file(struct diff_file *file, struct input *input, int status, struct error *error)
@@ -295,8 +359,7 @@ static int compare_files(const struct diff_settings *settings, struct error *err
 
 	for (size_t i = 0; !err && i < count; i++)
 		err = open_file(&inputs[i], settings, i, error);
-	for (size_t i = 0; !err && i < count; i++)
-		err = count_file(&files[i], &inputs[i], settings, error);
+	err = err ?: count_files(files, inputs, settings, error);
 	if (!err) {
 		output_use_pager();
 		err = settings->branches ?

@@ -57,11 +57,13 @@ static void find_fields(struct event *event)
 	const u64 before_id = before_tid | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR;
 	const u64 after_id = PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
 	const u64 trailer = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID | after_id;
+	const u64 fixed = before_id | trailer | PERF_SAMPLE_PERIOD;
 	u16 identifier = position(event, PERF_SAMPLE_IDENTIFIER, 0);
 
 	event->tid_at = position(event, PERF_SAMPLE_TID, before_tid);
 	event->time_at = position(event, PERF_SAMPLE_TIME, before_tid | PERF_SAMPLE_TID);
 	event->id_at = identifier ?: position(event, PERF_SAMPLE_ID, before_id);
+	event->fixed_size = 8 * __builtin_popcountll(event->attr.sample_type & fixed);
 	if (!event->attr.sample_id_all)
 		return;
 	event->trailer_size = 8 * __builtin_popcountll(event->attr.sample_type & trailer);

@@ -7,7 +7,7 @@
 
 #include "base/cursor.h"
 
-#define FIXED_FIELDS_BYTES (9 * sizeof(u64))
+#define FIXED_FIELDS_BYTES_MAX (9 * sizeof(u64))
 #define RARE_FIELDS                                                                 \
 	(PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_WEIGHT_TYPE | \
 	 PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_TRANSACTION | PERF_SAMPLE_REGS_INTR |   \
@@ -216,15 +216,12 @@ static __always_inline void take_fixed_fields(struct cursor *cursor, struct samp
 
 static __always_inline void take_sample(struct cursor *cursor, struct sample *sample, u64 type)
 {
-	if (likely(cursor->left >= FIXED_FIELDS_BYTES)) {
-		/* The compiler sees that no read of this one can fail, and drops the checks. */
-		struct cursor ample = cursor_over(cursor->at, FIXED_FIELDS_BYTES, cursor->swap);
+	/* The compiler sees that no read of this one can fail, and drops the checks. */
+	struct cursor ample = cursor_over(cursor->at, FIXED_FIELDS_BYTES_MAX, cursor->swap);
 
-		take_fixed_fields(&ample, sample, type);
-		cursor_take(cursor, FIXED_FIELDS_BYTES - ample.left);
-	} else {
-		take_fixed_fields(cursor, sample, type);
-	}
+	if (unlikely(!cursor_take(cursor, sample->event->fixed_size)))
+		return;
+	take_fixed_fields(&ample, sample, type);
 	if (unlikely(type & PERF_SAMPLE_READ))
 		take_read(cursor, sample->event->attr.read_format, &sample->read);
 	if (type & PERF_SAMPLE_CALLCHAIN) {

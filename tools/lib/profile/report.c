@@ -206,8 +206,10 @@ void report_finish(struct report *report)
 	seat_events(report);
 	if (report->options->branches)
 		pool_for(report->threads, report->threads, 1, finish_tally, report);
-	for (unsigned int i = 0; i < report->threads; i++)
+	for (unsigned int i = 0; i < report->threads; i++) {
+		tally_flush(&report->tallies[i]);
 		count_totals(report, &report->tallies[i]);
+	}
 
 	rows_init(&rows, report);
 	set_bases(report, &rows);

@@ -9,16 +9,13 @@
 	(COLUMN_BIT(SYMOFF) | COLUMN_BIT(ADDR) | COLUMN_BIT(SRCLINE) | COLUMN_BIT(SRCFILE) | \
 	 COLUMN_BIT(ADDR_FROM) | COLUMN_BIT(ADDR_TO) | COLUMN_BIT(SRCLINE_FROM) |            \
 	 COLUMN_BIT(SRCLINE_TO))
+#define SAMPLE_KEYS (COLUMN_BIT(CPU) | COLUMN_BIT(TIME) | COLUMN_BIT(TRACE))
 #define SYMBOL_KEYS \
 	(COLUMN_BIT(SYMBOL) | COLUMN_BIT(IPC) | COLUMN_BIT(SYMBOL_FROM) | COLUMN_BIT(SYMBOL_TO))
 
 /* Spares resolving an address that was sampled before. */
 struct known_sample {
-	struct {
-		u64 ip;
-		u64 context_and_mode;
-		const struct address_space *space;
-	} key;
+	struct sampled_key key;
 	u64 entry;
 };
 
@@ -64,7 +61,8 @@ void tally_deinit(struct tally *tally)
 	chain_builder_deinit(&tally->builder);
 }
 
-static u32 add_context(struct tally *tally, const struct visit *visit, bool filtered_out)
+static __attribute__((noinline)) u32 add_context(struct tally *tally, const struct visit *visit,
+						 bool filtered_out)
 {
 	const struct report_options *options = tally->options;
 	const struct sample *sample = &visit->sample;
@@ -88,7 +86,17 @@ static u32 add_context(struct tally *tally, const struct visit *visit, bool filt
 		context.trace = strset_add(&tally->strings, outbuf_string(&tally->text),
 					   tally->text.length);
 	}
+	tally->last_task = filtered_out || (keys & SAMPLE_KEYS) ? NULL : visit->task;
+	tally->last_event = sample->event;
 	return table_id_again(&tally->contexts, &context, &tally->last_context);
+}
+
+static u32 find_context(struct tally *tally, const struct visit *visit, bool filtered_out)
+{
+	if (visit->task == tally->last_task && visit->sample.event == tally->last_event &&
+	    !filtered_out)
+		return tally->last_context;
+	return add_context(tally, visit, filtered_out);
 }
 
 u32 tally_row_site(struct tally *tally, const struct location *location, enum site_role role)
@@ -103,15 +111,15 @@ u32 tally_row_site(struct tally *tally, const struct location *location, enum si
 				 &tally->last_site);
 }
 
-static u32 find_entry(struct tally *tally, const struct entry_key *key, const struct visit *visit,
-		      size_t position, char level)
+static u32 find_entry(struct tally *tally, const struct entry_key *key, u64 first,
+		      const struct thread *thread, char level)
 {
 	bool created;
 	struct entry *entry = table_insert(&tally->entries, key, &created);
 
 	if (created) {
-		entry->first = place_in_recording(visit->sequence, position);
-		entry->thread = visit->task->thread;
+		entry->first = first;
+		entry->thread = thread;
 		entry->level = level;
 	}
 	return entry - tally_entry(tally, 0);
@@ -134,7 +142,8 @@ static u32 *add_frame_entries(struct tally *tally, const struct visit *visit, u3
 		site.ip += bias;
 		if (bias)
 			key.site = sites_add(&tally->sites, &site);
-		entries[i] = find_entry(tally, &key, visit, i + 1, level);
+		entries[i] = find_entry(tally, &key, place_in_recording(visit->sequence, i + 1),
+					visit->task->thread, level);
 	}
 	return entries;
 }
@@ -163,33 +172,86 @@ static void count_chain(struct tally *tally, const struct visit *visit, u32 cont
 	stack->chain.weight.period += visit->sample.period;
 }
 
-static u32 find_sampled_entry(struct tally *tally, const struct visit *visit, u32 context)
+static size_t start_look_up(const struct tally *tally, const struct sampled_key *key)
 {
-	const struct sample *sample = &visit->sample;
-	struct known_sample wanted = { .key = { sample->ip, (u64)context << 8 | sample->cpumode,
-						visit->task->space } },
-			    *known;
+	u64 mixed = key->ip ^ (uintptr_t)key->space << 16 ^ key->context_and_mode << 32;
+
+	return cache_start(&tally->sampled, struct known_sample, hash_mix(0, mixed));
+}
+
+static __attribute__((noinline)) u32 add_sampled_entry(struct tally *tally,
+						       const struct plain_sample *sample)
+{
+	u8 cpumode = sample->key.context_and_mode;
 	struct location location;
 	struct entry_key key;
-	bool created;
 
-	known = cache_find(&tally->sampled, struct known_sample, &wanted.key, &created);
-	if (!created)
-		return known->entry;
-	resolve_afresh(tally->resolver, visit->task->space, sample->cpumode, sample->ip, &location);
-	key = (struct entry_key){ context, tally_row_site(tally, &location, SITE_SAMPLED) };
-	return known->entry = find_entry(tally, &key, visit, 0, sample_level(sample));
+	resolve_afresh(tally->resolver, sample->key.space, cpumode, sample->key.ip, &location);
+	key = (struct entry_key){ sample->key.context_and_mode >> 8,
+				  tally_row_site(tally, &location, SITE_SAMPLED) };
+	return find_entry(tally, &key, place_in_recording(sample->sequence, 0), sample->thread,
+			  cpumode_level(cpumode));
+}
+
+/* Each loop starts the cache misses that the next would wait for. Gives each sample's entry. */
+static __always_inline void count_batch(struct tally *tally, const struct plain_sample *samples,
+					size_t count, u32 *entries)
+{
+	size_t at[CACHE_BATCH];
+
+	if (cache_is_full(&tally->sampled))
+		cache_reset(&tally->sampled);
+	for (size_t i = 0; i < count; i++)
+		at[i] = start_look_up(tally, &samples[i].key);
+	for (size_t i = 0; i < count; i++) {
+		bool created;
+		struct known_sample *known = cache_finish(&tally->sampled, struct known_sample,
+							  at[i], &samples[i].key, &created);
+
+		if (unlikely(created))
+			known->entry = add_sampled_entry(tally, &samples[i]);
+		entries[i] = known->entry;
+		prefetch(&tally_entry(tally, entries[i])->counts.period);
+	}
+	for (size_t i = 0; i < count; i++)
+		row_counts_add(&tally_entry(tally, entries[i])->counts, 1, samples[i].period,
+			       cpumode_level(samples[i].key.context_and_mode));
+}
+
+void tally_flush(struct tally *tally)
+{
+	u32 entries[CACHE_BATCH];
+
+	if (tally->nr_waiting)
+		count_batch(tally, tally->waiting, tally->nr_waiting, entries);
+	tally->nr_waiting = 0;
+}
+
+/* Of the sample after the waiting ones. */
+static __attribute__((noinline)) void count_with_chain(struct tally *tally,
+						       const struct visit *visit, u32 context)
+{
+	u32 entry;
+
+	count_batch(tally, &tally->waiting[tally->nr_waiting], 1, &entry);
+	count_chain(tally, visit, context, entry);
 }
 
 static void count_sample(struct tally *tally, const struct visit *visit, u32 context,
 			 bool wants_chain)
 {
-	u32 entry = find_sampled_entry(tally, visit, context);
+	const struct sample *sample = &visit->sample;
 
-	row_counts_add(&tally_entry(tally, entry)->counts, 1, visit->sample.period,
-		       sample_level(&visit->sample));
+	tally->waiting[tally->nr_waiting] = (struct plain_sample){
+		.key = { sample->ip, (u64)context << 8 | sample->cpumode, visit->task->space },
+		.period = sample->period,
+		.sequence = visit->sequence,
+		.thread = visit->task->thread,
+	};
 	if (wants_chain)
-		count_chain(tally, visit, context, entry);
+		count_with_chain(tally, visit, context);
+	else if (++tally->nr_waiting == CACHE_BATCH)
+		tally_flush(tally);
 }
 
 static struct point point_of(const struct visit *visit, u64 address)
@@ -236,27 +298,38 @@ static void move_to_stack_end(struct tally *tally, struct visit *visit)
 	}
 }
 
-/* Samples of other times and CPUs do not exist. Those that other filters reject stay in totals. */
-static void count_visit(struct tally *tally, const struct visit *visit)
+/* Returns false if the sample does not exist for the report. A rejected one stays in totals. */
+static __attribute__((noinline)) bool apply_filters(struct tally *tally, const struct visit *visit,
+						    bool *passes)
 {
 	const struct report_options *options = tally->options;
 	const struct sample *sample = &visit->sample;
 	const struct filter *filter = tally->report->filter;
 	struct location location = {};
-	bool passes;
-	u32 context;
 
 	if (!filter_passes_time(filter, sample->time) || !filter_passes_cpu(filter, sample->cpu))
-		return;
+		return false;
 	if (options->chain.hide_unresolved || filter_needs_location(filter))
 		resolve(tally->resolver, visit->task->space, sample->cpumode, sample->ip,
 			&location);
 	if (options->chain.hide_unresolved && !location.place.symbol)
-		return;
-	passes = !sample_is_guest(sample) && filter_passes_task(filter, visit->task, sample->pid) &&
-		 filter_passes_location(filter, &location);
+		return false;
+	*passes &= filter_passes_task(filter, visit->task, sample->pid) &&
+		   filter_passes_location(filter, &location);
+	return true;
+}
 
-	context = add_context(tally, visit, !passes);
+static void count_visit(struct tally *tally, const struct visit *visit)
+{
+	const struct report_options *options = tally->options;
+	const struct sample *sample = &visit->sample;
+	bool passes = !sample_is_guest(sample);
+	u32 context;
+
+	if ((tally->report->filter || options->chain.hide_unresolved) &&
+	    !apply_filters(tally, visit, &passes))
+		return;
+	context = find_context(tally, visit, !passes);
 	if (!options->branches)
 		count_sample(tally, visit, context,
 			     passes && (options->children || options->tree.style != TREE_NONE));
@@ -264,21 +337,35 @@ static void count_visit(struct tally *tally, const struct visit *visit)
 		branch_tally_add(tally, visit, context);
 }
 
+/* The copy of a visit is large, and so stays out of the frame of the usual path. */
+static __attribute__((noinline)) void count_at_stack_end(struct tally *tally,
+							 const struct visit *visit)
+{
+	struct visit moved = *visit;
+
+	move_to_stack_end(tally, &moved);
+	count_visit(tally, &moved);
+}
+
+static __attribute__((noinline)) void count_at_place_of_time(struct tally *tally,
+							     const struct visit *visit)
+{
+	struct visit moved = *visit;
+
+	moved.sample = sample_at_place_of_time(&visit->sample);
+	count_visit(tally, &moved);
+}
+
 void tally_sample(struct tally *tally, const struct visit *visit)
 {
 	const struct report_options *options = tally->options;
-	struct visit moved;
 
 	if (options->chain.branches && !options->branches && !options->joins_any_stack &&
-	    !sample_is_guest(&visit->sample)) {
-		moved = *visit;
-		move_to_stack_end(tally, &moved);
-		visit = &moved;
-	} else if (!options->chain.branches && !options->branches &&
-		   sample_has_place_of_time(&visit->sample)) {
-		moved = *visit;
-		moved.sample = sample_at_place_of_time(&visit->sample);
-		visit = &moved;
-	}
-	count_visit(tally, visit);
+	    !sample_is_guest(&visit->sample))
+		count_at_stack_end(tally, visit);
+	else if (sample_has_place_of_time(&visit->sample) && !options->chain.branches &&
+		 !options->branches)
+		count_at_place_of_time(tally, visit);
+	else
+		count_visit(tally, visit);
 }

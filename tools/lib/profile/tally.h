@@ -32,6 +32,19 @@ struct stack {
 	u32 *entries; /* with --children, one for each link */
 };
 
+struct sampled_key {
+	u64 ip;
+	u64 context_and_mode;
+	const struct address_space *space;
+};
+
+/* All that counts of a sample without its chain. */
+struct plain_sample {
+	struct sampled_key key;
+	u64 period, sequence;
+	const struct thread *thread;
+};
+
 struct tally {
 	struct table contexts; /* struct row_context */
 	struct table sites;
@@ -44,12 +57,17 @@ struct tally {
 	const struct report *report;
 	struct resolver *resolver;
 	u32 last_context, last_site;
+	const struct task
+		*last_task; /* while that and the event alone have made the last context */
+	const struct event *last_event;
 	struct strset strings; /* chains and tracepoints' text */
 	struct arena arena;
 	struct outbuf text;
 	struct chain_builder builder;
 	struct cache runs, sampled;
 	struct branch_tally branches;
+	u32 nr_waiting;
+	struct plain_sample waiting[CACHE_BATCH];
 	char apart[64]; /* from the next thread's */
 };
 
@@ -57,6 +75,8 @@ void tally_init(struct tally *tally, const struct report *report, struct resolve
 void tally_deinit(struct tally *tally);
 
 void tally_sample(struct tally *tally, const struct visit *visit);
+/* Counts the samples that wait for a batch to fill. */
+void tally_flush(struct tally *tally);
 
 /* Forgets an address that no key needs, so that a function's samples or branches share a site. */
 u32 tally_row_site(struct tally *tally, const struct location *location, enum site_role role);
@@ -83,11 +103,16 @@ static inline void row_counts_add(struct row_counts *counts, u64 samples, u64 pe
 	counts->user += level == '.' ? period : 0;
 }
 
+static inline char cpumode_level(u8 cpumode)
+{
+	if (cpumode == PERF_RECORD_MISC_KERNEL)
+		return 'k';
+	return cpumode == PERF_RECORD_MISC_USER ? '.' : 'H';
+}
+
 static inline char sample_level(const struct sample *sample)
 {
-	if (sample->cpumode == PERF_RECORD_MISC_KERNEL)
-		return 'k';
-	return sample->cpumode == PERF_RECORD_MISC_USER ? '.' : 'H';
+	return cpumode_level(sample->cpumode);
 }
 
 #endif

@@ -201,7 +201,7 @@ int input_open(struct input *input, const struct input_options *options, struct 
 	input->timeline = timeline_create(input->recording);
 	input->resolvers = xcalloc_aligned(input->threads, sizeof(*input->resolvers));
 	input->coverage = xcalloc_aligned(input->threads, sizeof(*input->coverage));
-	input->explains_gaps = true;
+	input->shows_progress = input->explains_gaps = true;
 	while (input->nr_resolvers < input->threads)
 		resolver_init(&input->resolvers[input->nr_resolvers++], input->symbols);
 	return 0;
@@ -304,12 +304,14 @@ int input_run(struct input *input, struct pipeline *pipeline, struct error *erro
 	pipeline->recording = input->recording;
 	pipeline->timeline = input->timeline;
 	pipeline->threads = input->threads;
-	pipeline->progress = progress_update;
+	pipeline->progress = input->shows_progress ? progress_update : NULL;
 	pipeline->survey = survey;
 	pipeline->survey_context = input;
 	err = pipeline_run(pipeline, error);
-	progress_clear();
-	progress_start_ticking();
+	if (input->shows_progress) {
+		progress_clear();
+		progress_start_ticking();
+	}
 	if (!err)
 		warn_of_losses(input->recording->name, timeline_totals(input->timeline));
 	return err;

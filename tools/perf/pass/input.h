@@ -33,6 +33,7 @@ struct input {
 	struct resolver *resolvers; /* one for each thread */
 	struct coverage *coverage; /* likewise */
 	unsigned int nr_resolvers;
+	bool shows_progress; /* of several that are read at once, only one may */
 	bool explains_gaps; /* whether input_close() says why names or lines were missing */
 };
 

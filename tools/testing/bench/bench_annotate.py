@@ -15,6 +15,7 @@ def run(bench: Bench) -> None:
             bench.versus_reference(name, [*arguments, inputs.standard()], aim=_AIM)
     # Over the large library, perf would take minutes to find the lines of the blocks.
     for name, method, data in (("diff-functions", "delta-abs", inputs.standard),
+                               ("diff-no-stacks", "delta-abs", inputs.without_stacks),
                                ("diff-cycles", "cycles", inputs.over_small_program)):
         if bench.wants(name):
             bench.versus_reference(name, ["diff", "-c", method, data(), data()], aim=_AIM)

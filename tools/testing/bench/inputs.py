@@ -19,6 +19,8 @@ from synth import (BRANCH_FIELDS, CONTEXT_USER, PLAIN_FIELDS, Binary, Branch, Co
 DEPTH = 32
 # 824 bytes each, so 100 MB.
 SAMPLES = 122_000
+# Without stacks they have 48 bytes.
+_PLAIN_SAMPLES = 2_100_000
 _DISTINCT_BRANCHES = 22_000
 _SAMPLES_A_ROUND = 1000
 
@@ -146,6 +148,20 @@ def compressed() -> Path:
 def compressed_in_frames() -> Path:
     """As our own `record -z` writes."""
     return _cached("frames", lambda: _one_process(SAMPLES), compression=1, frame_bytes=1 << 21)
+
+
+def _places_only() -> Iterator[Record]:
+    workload = _workload()
+    yield from workload.process.start(_time(0), "python")
+    for number, stack in enumerate(workload.stacks(_PLAIN_SAMPLES)):
+        yield Sample(pid=workload.process.pid, ip=stack[0].target, time=_time(number) + 10,
+                     cpu=number % 4)
+        if number % _SAMPLES_A_ROUND == _SAMPLES_A_ROUND - 1:
+            yield FinishedRound()
+
+
+def without_stacks() -> Path:
+    return _cached("without-stacks", _places_only, fields=PLAIN_FIELDS)
 
 
 def _deep_calls(depth: int) -> Iterator[Record]:
