@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """A program that the software source records does just what it does alone."""
 import os
+import platform
 import random
 import shutil
 import signal
@@ -74,7 +75,9 @@ def test_signals_and_timers(source, harm, name):
 
 def test_leak_sanitizer_can_trace_its_program(source, tmp_path):
     checked = compile_c(tmp_path / "checked", HERE / "subject.c", "-fsanitize=address")
-    assert_as_alone(source, "sh", "-ec", f"for _ in $(seq 8); do {checked} burns 10; done")
+    # On arm64 the search for leaks takes seconds.
+    rounds = 1 if platform.machine() == "aarch64" else 8
+    assert_as_alone(source, "sh", "-ec", f"for _ in $(seq {rounds}); do {checked} burns 10; done")
 
 
 def test_a_set_user_id_child_keeps_its_privilege(source, harm):
