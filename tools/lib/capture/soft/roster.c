@@ -11,7 +11,7 @@
 #define COST_ONE_IN 32
 #define COST_A_STACK (MILLISECOND / COST_ONE_IN)
 /* Few stops would make a profile of chance. */
-#define SPACING_MAX (16 * MILLISECOND)
+#define SPACING_MAX (32 * MILLISECOND)
 /* These come at every sighting, so that a short program is seen in more places. */
 #define FIRST_STOPS 40
 /* A debt beyond this, or beyond a few periods, is written off. One stop cannot stand for it. */
