@@ -175,6 +175,9 @@ static void *make_calls(void *words)
 		const char *text;
 		long result;
 
+		/* An emulated CPU dawdles so briefly that no tick would find it in user mode. */
+		if (calls % 32 == 0)
+			burn(count_to, 8);
 		dawdle(rand_r(&seed) % 400);
 		errno = 0;
 		result = make_call(&shared_rig, rand_r(&seed) % KINDS, &text);
