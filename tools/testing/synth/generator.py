@@ -203,6 +203,7 @@ def generate(*programs: Program, samples: int = 300, depth: int = 16, seed: int 
     records += [Exit(process.pid, 1, time=time + 1) for process in running]
     records.append(FinishedRound())
     return Recording([_event(depth, callchains, call_stack, plain)], records, cpus=_CPUS,
+                     arch="aarch64" if programs[0].executable.is_arm64 else "x86_64",
                      pmu_caps={"cpu": {"branches": str(depth)}} if depth else {},
                      build_ids={str(binary.path): binary.build_id for program in programs
                                 for binary in program.binaries if binary.build_id})

@@ -77,7 +77,8 @@ def test_entries_that_are_no_edges_are_counted(program, doctor, fields, words):
 def test_impossible_ranges(program, doctor):
     recording = generate(program)
     for sample in recording.samples:
-        sample.branches = [branch for branch in sample.branches if branch.type != Type.UNCOND]
+        sample.branches = [branch for branch in sample.branches
+                           if branch.type not in (Type.UNCOND, Type.IND_CALL)]
     text = doctor(recording)
     assert f"warning: {row(text, program.executable)[3]} ranges" in text
 

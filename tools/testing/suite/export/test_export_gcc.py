@@ -40,9 +40,10 @@ def gcc(version, name="gcc"):
     return tool(f"{name}-{version}") if version <= 12 else newer_tools(f"gcc-{version}") / name
 
 
-def runs_of(text, binary, ranges):
-    """How often the instruction with that text ran."""
-    at = int(re.search(rf"(\w+):.*{re.escape(text)}", binary.inspect("objdump", "-d"))[1], 16)
+def runs_of(value, binary, ranges):
+    """How often the instruction that assigns that value ran."""
+    at = int(re.search(rf"(\w+):.*(movl +\$|mov\tw\d+, #)0x{value}\b",
+                       binary.inspect("objdump", "-d"))[1], 16)
     return sum(count for (start, end), count in ranges.items() if start <= at <= end)
 
 
@@ -64,7 +65,7 @@ def test_gcc_has_the_counts(tmp_path, version, name, flags):
     recording = generate(Program(binary), samples=1000)
     data = recording.write(tmp_path / "perf.data")
     ranges = true_counts(recording, Program(binary), binary)[2]
-    true = {value: runs_of(f"movl   $0x{value},", binary, ranges) for value in "456"}
+    true = {value: runs_of(value, binary, ranges) for value in "456"}
     assert len(set(true.values())) == 3 and min(true.values()) > 30
 
     for raw in True, False:
@@ -107,7 +108,7 @@ def test_clones_and_discriminators(tmp_path, version):
     export("afdo", binary.path, recording.write(tmp_path / "perf.data"),
            output=tmp_path / "app.afdo")
     ranges = true_counts(recording, Program(binary), binary)[2]
-    true = [runs_of(f"movl   $0x{value},", binary, ranges) for value in "78"]
+    true = [runs_of(value, binary, ranges) for value in "78"]
     found = counts_in_dump(tmp_path, gcc(version), ".c")
     assert true[0] / true[1] != pytest.approx(1, rel=0.2)
     assert found["7"] / found["8"] == pytest.approx(true[0] / true[1], rel=0.1)

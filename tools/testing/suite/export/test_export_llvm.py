@@ -154,6 +154,7 @@ def test_profiles_add_up_with_llvm_profdata(data, tmp_path):
     assert "fs-discriminator" in show(tmp_path / "sum", "--show-sec-info-only")
 
 
+@x86_only
 def test_a_kernel_and_its_modules_have_lines(data, tmp_path):
     source = "volatile int n;\nvoid _text(void)\n{\n\tfor (;;)\n\t\tn++;\n}\n"
     text = 0xffffffff81000000
@@ -192,5 +193,7 @@ def test_call_graph_counts_calls_and_lld_follows_it(data, tmp_path):
                  SOURCES / "checksum.c", cwd=tmp_path)
     order = list(Binary(tmp_path / "ordered").functions)
     assert not result.stderr
-    assert order.index("sort") < order.index("ascending") < order.index("_start")
+    assert order.index("sort") < order.index("ascending")
+    # Where branches have a short reach, lld puts what it has ordered in the middle.
+    assert order.index("ascending") < order.index("_start") or program.executable.is_arm64
     assert functions["ascending"].start > functions["_start"].start

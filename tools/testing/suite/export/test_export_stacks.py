@@ -122,8 +122,8 @@ def test_pprof_has_the_program_first_its_addresses_and_start_lines(tmp_path, nam
     profile = decode_pprof(tmp_path / "out")
     strings, first = profile["string"], dict(profile["mapping"][0])
     code = next(segment for segment in program.executable.segments if segment.executable)
-    assert (strings[first["filename"]], first["memory_start"], first["file_offset"]) == (
-        str(program.path), code.address, code.offset)
+    assert (strings[first["filename"]], first.get("memory_start", 0),
+            first.get("file_offset", 0)) == (str(program.path), code.address, code.offset)
     lines, (start, end) = functions_by_location(profile), program.executable.functions["evaluate"]
     addresses = [dict(location)["address"] for location in profile["location"]
                  if lines[dict(location)["id"]][-1] == "evaluate"]

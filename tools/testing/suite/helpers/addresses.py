@@ -25,6 +25,12 @@ def section_extents(binary):
             if name.startswith(".")}
 
 
+def compiled_functions(binary):
+    """Without the C library's start, which on arm64 is a tenth of a small program."""
+    start = ("_start", "call_weak_fn") if "call_weak_fn" in binary.functions else ()
+    return [extent for name, extent in binary.functions.items() if name not in start]
+
+
 def record_addresses(path, mappings, addresses, pid=PID, **header):
     samples = [Sample(pid=pid, ip=ip, time=1 + n) for n, ip in enumerate(addresses)]
     event = Event(sample_type=PLAIN_FIELDS, flags=("mmap", "mmap2", "comm"))

@@ -17,7 +17,8 @@ SANITIZE = os.environ.get("BRPERF_SANITIZE", "")
 CORPUS = Path(os.environ.get("BRPERF_CORPUS", ROOT.parent / "shared" / "corpus"))
 SANITIZER_EXIT = 99
 
-x86_only = pytest.mark.skipif(os.uname().machine != "x86_64", reason="the code is x86-64's")
+ON_X86 = os.uname().machine == "x86_64"
+x86_only = pytest.mark.skipif(not ON_X86, reason="the code is x86-64's")
 
 
 @functools.lru_cache(maxsize=None)

@@ -3,7 +3,7 @@
 import re
 import struct
 
-from addresses import BIAS, PID
+from addresses import BIAS, PID, compiled_functions
 from harness import perf
 from synth import PLAIN_FIELDS, Comm, Event, Recording, Sample, SampleField
 
@@ -32,5 +32,5 @@ def record_leaves(path, binary, step=3):
     bias = BIAS if binary.position_independent else 0
     return write_stacks(path, [*binary.mappings(PID, bias),
                                *(stack_sample(bias + address, [])
-                                 for start, end in binary.functions.values()
+                                 for start, end in compiled_functions(binary)
                                  for address in range(start, end, step))])

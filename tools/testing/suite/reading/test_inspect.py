@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from harness import assert_same_text, corpus_files, perf, reference, run
+from harness import ON_X86, assert_same_text, corpus_files, perf, reference, run
 from stock_recordings import KINDS, stock_recording, workload
 from synth import (BRANCH_FIELDS, CONTEXT_KERNEL, CONTEXT_USER, PLAIN_FIELDS, Branch, Comm, Event,
                    Exit, Feature, Filter, FinishedRound, Fork, Lost, LostSamples, Misc, Mmap, Raw,
@@ -165,7 +165,8 @@ def test_names_of_unnamed_events(tmp_path):
     kinds = [(kind, config) for kind in (0, 1) for config in range(12)]
     kinds += [(3, cache | op << 8 | result << 16)
               for cache in range(8) for op in range(4) for result in range(3)]
-    kinds += [(0, 8 << 32 | 1), (4, 0xc4), (5, 0), (9, 1)]
+    # The reference knows PMU numbers in a config, and the parts of a weight, only on x86.
+    kinds += [(4, 0xc4), (5, 0), (9, 1)] + [(0, 8 << 32 | 1)] * ON_X86
     events = [Event(type=kind, config=config, ids=[number], precise_ip=chance.choice([0, 0, 1, 3]),
                     sample_type=PLAIN_FIELDS | SampleField.ID,
                     flags=[level for level in levels if chance.random() < 0.3])
@@ -246,8 +247,8 @@ def test_dump_of_every_sample_field(tmp_path, arch, branch_filter):
     sample = Sample(pid=7, ip=0x1234, time=3, addr=9, counts=[(40, 5)], time_enabled=8,
                     callchain=[CONTEXT_KERNEL, 2**64 - 4096, CONTEXT_USER, 0x1234], raw=b"abcd",
                     branches=branches, regs_user=range(7), regs_intr=range(4), stack_user=bytes(16),
-                    weight=0x0003000200000001, data_src=0x42, transaction=6, phys_addr=0x7000,
-                    data_page_size=2 << 20)
+                    weight=0x0003000200000001 if ON_X86 else 1, data_src=0x42, transaction=6,
+                    phys_addr=0x7000, data_page_size=2 << 20)
     caps = {"cpu": {"branch_counter_nr": "4", "branch_counter_width": "2"}}
     path = Recording([event], [sample], arch=arch, pmu_caps=caps).write(tmp_path / "perf.data")
     assert "... ustack: size 16" in assert_same("report", "-D", "-i", path)

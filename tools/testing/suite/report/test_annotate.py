@@ -19,7 +19,8 @@ INSTRUCTION = re.compile(r"(?m)^ +([\d. ]+?) +: +([0-9a-f]+):(.*)$")
 
 @pytest.fixture(scope="module")
 def recording():
-    return generate(fixture("c-nopie-bfd"), samples=400)
+    # For arm64, GCC would make no jump table of so few cases.
+    return generate(fixture("c-nopie-bfd", "--param=case-values-threshold=4"), samples=400)
 
 
 @pytest.fixture(scope="module")

@@ -11,7 +11,8 @@ from synth import Branch, Sample, fixture, generate
 
 
 def processes(**options):
-    programs = [fixture(name, "-gdwarf-4") for name in ("c-shared-bfd", "c-nopie-bfd")]
+    programs = [fixture(name, "-gdwarf-4", "-Wl,-z,separate-code")
+                for name in ("c-shared-bfd", "c-nopie-bfd")]
     return generate(*programs, samples=900, processes=30, **options)
 
 

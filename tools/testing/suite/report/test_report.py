@@ -65,7 +65,7 @@ def branches_and_calls():
 
 
 def lbr_calls():
-    recording = generate(program("c-pie-bfd"), samples=600, callchains=True, call_stack=True,
+    recording = generate(program("cxx-pie-bfd"), samples=600, callchains=True, call_stack=True,
                          depth=3)
     # Of an empty stack, the reference reads a first entry all the same.
     records = [each for each in recording.records if getattr(each, "branches", True)]

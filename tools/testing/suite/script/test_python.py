@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PERF, ROOT, assert_same_text, corpus_file, environment, perf, run
+from harness import ON_X86, PERF, ROOT, assert_same_text, corpus_file, environment, perf, run
 from stock_recordings import DEBIAN_PERF, stock_recording
 from synth import (PLAIN_FIELDS, Branch, Comm, Event, Priv, Raw, Recording, RecordType, Sample,
                    SampleField, Spec, Switch, Type, fixture, generate)
@@ -108,7 +108,8 @@ def test_memory_fields_and_side_band(tmp_path, script):
     chance = random.Random(3)
     fields = (PLAIN_FIELDS | SampleField.DATA_SRC | SampleField.WEIGHT_STRUCT |
               SampleField.REGS_INTR | SampleField.REGS_USER | SampleField.TRANSACTION)
-    records = [Sample(pid=7, time=n + 1, weight=chance.getrandbits(64), regs_intr=[n, 2],
+    weight_bits = 64 if ON_X86 else 32  # elsewhere Linux's perf does not part a weight
+    records = [Sample(pid=7, time=n + 1, weight=chance.getrandbits(weight_bits), regs_intr=[n, 2],
                       regs_user=[5], transaction=n,
                       data_src=(chance.getrandbits(43) & chance.getrandbits(43) &
                                 chance.getrandbits(43) & chance.getrandbits(43) | n % 5 << 43))
@@ -162,11 +163,12 @@ def trace_end():
 
 
 def test_source_and_instruction_of_a_sample(tmp_path, script):
-    handlers = script("""
+    """Linux's perf fetches instructions only on x86."""
+    handlers = script(f"""
 from perf_trace_context import *
 def process_event(event):
-    print(perf_sample_insn(perf_script_context), perf_sample_srcline(perf_script_context),
-          perf_sample_srccode(perf_script_context))
+    print({ON_X86} and perf_sample_insn(perf_script_context),
+          perf_sample_srcline(perf_script_context), perf_sample_srccode(perf_script_context))
 """)
     recording = generate(fixture("c-pie-bfd", "-gdwarf-4"), samples=20)
     assert ".c', " in assert_same(handlers, recording.write(tmp_path / "perf.data"))

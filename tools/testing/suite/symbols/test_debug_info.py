@@ -17,14 +17,14 @@ DROPPED = """volatile unsigned sink;
 __attribute__((noinline)) void hot(unsigned x) { while (x > 1) sink = x = x * 3 >> 2; }
 int main(void) { hot(sink); }
 void unused(void) {
-""" + '__asm__ volatile("nop");\n' * 9000 + "}\n"
+""" + '__asm__ volatile(".rept 8; nop; .endr");\n' * 9000 + "}\n"
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
 def test_dropped_code_lends_no_lines(linker, tmp_path):
     binary = build(tmp_path, DROPPED, "gcc", "-O1", "-g", "-fPIE", "-pie", "-ffunction-sections",
                    "-Wl,--gc-sections", f"-fuse-ld={linker}")
-    assert "unused" not in binary.functions and binary.functions["hot"].end < 9000
+    assert "unused" not in binary.functions and binary.functions["hot"].end < 8 * 9000
     text = listing(record_code(tmp_path / "perf.data", binary), fields="ip,sym,srcline").stdout
     assert set(re.findall(r" (\S+)\n +source.c:([1-9]\d*)", text)) == {("hot", "2"), ("main", "3")}
 

@@ -68,7 +68,8 @@ def test_inode_and_layout_speak_where_there_are_no_branches(tmp_path):
     assert not named(inode=inode + 1, hostname="elsewhere")
     assert named("--binary", binary.path, inode=inode + 1, hostname="elsewhere")
     assert named(hostname="elsewhere")
-    assert not named(hostname="elsewhere", length=mapping.length + 0x21000)
+    assert not named(hostname="elsewhere",
+                     length=mapping.length + (0x41000 if binary.is_arm64 else 0x21000))
     os.utime(binary.path, (time.time() + 60,) * 2)
     assert not named(inode=inode)
 
@@ -113,7 +114,7 @@ def test_a_build_id_that_was_injected(kind, tmp_path):
 
 
 def test_text_that_a_program_moves_to_huge_pages_stays_its_own(tmp_path):
-    binary = fixture("c-nopie-bfd").executable
+    binary = fixture("c-nopie-bfd", "-Wl,-z,separate-code").executable
     [mapping] = binary.mappings(PID)
     moved = Mmap(PID, mapping.start, mapping.length, "//anon")
     data = record_addresses(tmp_path / "perf.data", [mapping, moved],

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from addresses import (BIAS, LINES, PID, assert_as_reference, build, listing, names,
-                       record_addresses, record_code, section_extents)
+from addresses import (BIAS, LINES, PID, assert_as_reference, build, compiled_functions, listing,
+                       names, record_addresses, record_code, section_extents)
 from harness import PERF, assert_same_text, environment
 from synth import FIXTURES, Binary, Mmap, fixture
 
@@ -28,7 +28,7 @@ def copy_of(folder, name="c-pie-bfd", *flags):
 
 
 def record_functions(path, binary, **header):
-    return record_code(path, binary, [address for start, end in binary.functions.values()
+    return record_code(path, binary, [address for start, end in compiled_functions(binary)
                                       for address in range(start, end, 7)], **header)
 
 
@@ -152,6 +152,7 @@ ALIASES = r"""
 \name:
 .endm
 .text
+.balign 16
     symbol weak_and_longer, weak, 16; symbol strong, local, 16; .skip 16
     symbol local_and_longer, local, 16; symbol global, global, 16; .skip 16
     symbol __underscored, global, 16; symbol _fewer, global, 16; .skip 16
