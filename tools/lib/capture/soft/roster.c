@@ -10,10 +10,8 @@
  */
 #define COST_ONE_IN 32
 #define COST_A_STACK (MILLISECOND / COST_ONE_IN)
-/* Few stops would make a profile of chance. */
-#define SPACING_MAX (32 * MILLISECOND)
-/* A thread's first stop is due within so much of its time, and we never look away for longer. */
-#define FIRST_SPACING_MAX (16 * MILLISECOND)
+/* Few stops would make a profile of chance, and miss a thread that works only briefly. */
+#define SPACING_MAX (16 * MILLISECOND)
 /* These come at every sighting, so that a short program is seen in more places. */
 #define FIRST_STOPS 40
 /* A debt beyond this, or beyond a few periods, is written off. One stop cannot stand for it. */
@@ -25,7 +23,6 @@
 struct member {
 	pid_t pid, tid;
 	u64 born;
-	u64 counted; /* all of its time so far */
 	u64 progress; /* towards its next stop, which is at WHOLE_WAY */
 	u8 ended_early; /* a bit for each of its last runs */
 	enum omission excuse;
@@ -86,13 +83,13 @@ static struct process *find_process(const struct roster *roster, pid_t pid)
 		       NULL;
 }
 
-static u64 spacing(const struct roster *roster, u64 most)
+static u64 spacing(const struct roster *roster)
 {
 	u64 stacks = 1 + roster->stop_cost / max(COST_A_STACK, roster->period / COST_ONE_IN);
 
 	if (roster->stops < FIRST_STOPS)
 		return roster->period;
-	stacks = min(stacks, min(most / roster->period, STACKS_A_STOP_MAX / 2));
+	stacks = min(stacks, min(SPACING_MAX / roster->period, STACKS_A_STOP_MAX / 2));
 	return roster->period * max(stacks, 1);
 }
 
@@ -315,7 +312,7 @@ u64 roster_credit(struct roster *roster, pid_t pid, pid_t tid, enum age age, u64
 {
 	LOCK(roster);
 	struct member *member = find_thread(roster, tid);
-	u64 now = clock_now(), apart, left;
+	u64 now = clock_now(), apart = spacing(roster);
 
 	/* The kernel tells of each birth. It is silent about a program that has gained privileges. */
 	if (!member && (roster->closed || age == AGE_YOUNG))
@@ -325,16 +322,12 @@ u64 roster_credit(struct roster *roster, pid_t pid, pid_t tid, enum age age, u64
 		return NEVER;
 	if (place)
 		add_place(&member->debt, place);
-	apart = spacing(roster,
-			member->counted < FIRST_SPACING_MAX ? FIRST_SPACING_MAX : SPACING_MAX);
-	member->counted += time;
 	member->progress += (u64)((double)time / (double)apart * WHOLE_WAY);
 	add_debt(roster, member, member->progress / WHOLE_WAY * apart);
 	member->progress %= WHOLE_WAY;
 	if (member->debt.time)
 		return 0;
-	left = 1 + (u64)((double)(WHOLE_WAY - member->progress) / WHOLE_WAY * (double)apart);
-	return min(left, spacing(roster, FIRST_SPACING_MAX));
+	return 1 + (u64)((double)(WHOLE_WAY - member->progress) / WHOLE_WAY * (double)apart);
 }
 
 bool roster_is_owed(struct roster *roster, pid_t tid)
@@ -349,7 +342,7 @@ u64 roster_spacing(struct roster *roster)
 {
 	LOCK(roster);
 
-	return spacing(roster, FIRST_SPACING_MAX);
+	return spacing(roster);
 }
 
 void roster_forget_places(struct roster *roster, pid_t tid)

@@ -95,7 +95,7 @@ enum age {
 
 /*
  * Counts @time for a thread of this @age that was seen in user mode, at @place if that is not 0.
- * Returns how soon to look again: 0 if a stop is due, and NEVER if the time was not counted.
+ * Returns how much more makes a stop due: 0 if one is, and NEVER if it was not counted.
  */
 u64 roster_credit(struct roster *roster, pid_t pid, pid_t tid, enum age age, u64 time, u64 place);
 /*
@@ -104,7 +104,7 @@ u64 roster_credit(struct roster *roster, pid_t pid, pid_t tid, enum age age, u64
  */
 void roster_inherit(struct roster *roster, pid_t tid, const char *name);
 bool roster_is_owed(struct roster *roster, pid_t tid);
-/* How long looks may be apart, so that no thread misses its first stop. */
+/* The time between the stops of a thread. */
 u64 roster_spacing(struct roster *roster);
 /* An address may no longer mean what it did. */
 void roster_forget_places(struct roster *roster, pid_t tid);
