@@ -64,6 +64,15 @@ def test_as_reference(folder, options):
     assert_same_text(ours, theirs)
 
 
+@pytest.mark.parametrize("options, status", [("-p", 0), ("--branches", 0), ("-C nobody", 1)])
+def test_the_same_whether_files_are_read_in_turn_or_at_once(folder, options, status):
+    words = "diff", *options.split(), "perf.data.old", "perf.data", "third"
+    one, many = (perf(*words, cwd=folder, check=False, env={"BRPERF_THREADS": threads})
+                 for threads in (1, 7))
+    assert (one.returncode, one.stdout, one.stderr) == (status, many.stdout, many.stderr)
+    assert "perf.data.old" in one.stderr if status else one.stdout
+
+
 def test_settings_give_defaults(folder, tmp_path):
     (tmp_path / "config").write_text("[diff]\ncompute = ratio\norder = 0\n")
     assert (perf("diff", cwd=folder, env={"PERF_CONFIG": tmp_path / "config"}).stdout ==
