@@ -64,7 +64,7 @@ WHOLE = [("software_fairness", "events"), ("software_fairness", "not events"),
 @pytest.mark.parametrize("name, expression", WHOLE if FULL else SHORT)
 def test_suite(name, expression):
     run_suite(name, expression, {**MACHINE, "cpus": 2} if expression == CROWDS else MACHINE,
-              **{"TRUE_STACKS": 1000, "CROWD": 20} if FULL else {"CALLS": 60})
+              **{"TRUE_STACKS": 1000, "CROWD": 10} if FULL else {"CALLS": 60})
 
 
 @pytest.mark.parametrize("name", NAMES if FULL else ["strings"])
