@@ -279,14 +279,16 @@ static int count_file(struct diff_file *file, struct input *input,
 	return check_counts(file, input, error);
 }
 
+struct outcome {
+	int status;
+	struct error error;
+};
+
 struct counting {
 	const struct diff_settings *settings;
 	struct diff_file *files;
 	struct input *inputs;
-	struct outcome {
-		int status;
-		struct error error;
-	} * outcomes;
+	struct outcome *outcomes;
 };
 
 static void count_one(void *context, unsigned int worker, size_t index)

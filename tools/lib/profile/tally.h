@@ -57,8 +57,8 @@ struct tally {
 	const struct report *report;
 	struct resolver *resolver;
 	u32 last_context, last_site;
-	const struct task
-		*last_task; /* while that and the event alone have made the last context */
+	/* What made the last context. No task, if more than these two went into it. */
+	const struct task *last_task;
 	const struct event *last_event;
 	struct strset strings; /* chains and tracepoints' text */
 	struct arena arena;

@@ -153,7 +153,6 @@ pid_t thread_last_child(struct thread_file *file, pid_t tid)
 	return last;
 }
 
-/* "running", or "NUMBER ARGUMENT... SP IP" */
 u64 thread_shared_signals(pid_t tid)
 {
 	static const char label[] = "\nShdPnd:";
@@ -165,6 +164,7 @@ u64 thread_shared_signals(pid_t tid)
 	return line ? strtoull(line + strlen(label), NULL, 16) : 0;
 }
 
+/* "running", or "NUMBER ARGUMENT... SP IP" */
 bool thread_read_call(pid_t tid, struct syscall_state *call)
 {
 	char text[256], *at;
