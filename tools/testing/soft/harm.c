@@ -162,6 +162,15 @@ static __apart void dawdle(long steps)
 		DAWDLE();
 }
 
+/* As an emulated CPU does. No tick would then find the program in user mode. */
+static bool dawdles_briefly(void)
+{
+	long start = now(CLOCK_THREAD_CPUTIME_ID);
+
+	dawdle(1000);
+	return now(CLOCK_THREAD_CPUTIME_ID) - start < MILLISECOND;
+}
+
 static struct rig shared_rig;
 static sem_t is_pestered;
 
@@ -169,15 +178,15 @@ static void *make_calls(void *words)
 {
 	char **arguments = words;
 	unsigned int seed = number(arguments[0]);
+	bool needs_bursts = dawdles_briefly();
 
 	sem_wait(&is_pestered);
 	for (long calls = number(arguments[1]); calls--;) {
 		const char *text;
 		long result;
 
-		/* An emulated CPU dawdles so briefly that no tick would find it in user mode. */
-		if (calls % 32 == 0)
-			burn(count_to, 8);
+		if (needs_bursts && calls % 64 == 0)
+			burn(count_to, 40);
 		dawdle(rand_r(&seed) % 400);
 		errno = 0;
 		result = make_call(&shared_rig, rand_r(&seed) % KINDS, &text);
