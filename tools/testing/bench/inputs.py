@@ -150,18 +150,8 @@ def compressed_in_frames() -> Path:
     return _cached("frames", lambda: _one_process(SAMPLES), compression=1, frame_bytes=1 << 21)
 
 
-def _places_only() -> Iterator[Record]:
-    workload = _workload()
-    yield from workload.process.start(_time(0), "python")
-    for number, stack in enumerate(workload.stacks(_PLAIN_SAMPLES)):
-        yield Sample(pid=workload.process.pid, ip=stack[0].target, time=_time(number) + 10,
-                     cpu=number % 4)
-        if number % _SAMPLES_A_ROUND == _SAMPLES_A_ROUND - 1:
-            yield FinishedRound()
-
-
 def without_stacks() -> Path:
-    return _cached("without-stacks", _places_only, fields=PLAIN_FIELDS)
+    return _cached("without-stacks", lambda: _one_process(_PLAIN_SAMPLES), fields=PLAIN_FIELDS)
 
 
 def _deep_calls(depth: int) -> Iterator[Record]:

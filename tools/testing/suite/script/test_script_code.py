@@ -1,18 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0
 """The instructions that `script` prints."""
 import dataclasses
-import platform
 import random
 import re
 
 import pytest
 
 from assembled import Assembled, arm64_loop
-from harness import assert_same_text, corpus_file, perf, reference
+from harness import ON_X86, assert_same_text, corpus_file, perf, reference
 from synth import Event, Filter, fixture, generate
 
-on_x86 = pytest.mark.skipif(platform.machine() != "x86_64",
-                            reason="perf 6.12 decodes only on x86, and only x86")
+on_x86 = pytest.mark.skipif(not ON_X86, reason="perf 6.12 decodes only on x86, and only x86")
 
 
 def assert_as_reference(data, *options):

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 """A program that the software source records does just what it does alone."""
 import os
-import platform
 import random
 import shutil
 import signal
@@ -9,7 +8,7 @@ import subprocess
 import time
 
 import pytest
-from harness import SANITIZE, run
+from harness import ON_X86, SANITIZE, run
 from recorder import NOBODY, background, bytes_flushed, ordinary_user, wait_for
 from soft.programs import HERE
 from software import (OFTEN, Source, compile_c, needs_source, program_fixture, status_field,
@@ -76,7 +75,7 @@ def test_signals_and_timers(source, harm, name):
 def test_leak_sanitizer_can_trace_its_program(source, tmp_path):
     checked = compile_c(tmp_path / "checked", HERE / "subject.c", "-fsanitize=address")
     # On arm64 the search for leaks takes seconds.
-    rounds = 1 if platform.machine() == "aarch64" else 8
+    rounds = 8 if ON_X86 else 1
     assert_as_alone(source, "sh", "-ec", f"for _ in $(seq {rounds}); do {checked} burns 10; done")
 
 

@@ -12,7 +12,7 @@ import pytest
 
 from addresses import (BIAS, LINES, PID, assert_as_reference, build, compiled_functions, listing,
                        names, record_addresses, record_code, section_extents)
-from harness import PERF, assert_same_text, environment
+from harness import ON_X86, PERF, assert_same_text, environment
 from synth import FIXTURES, Binary, Mmap, fixture
 
 # A stride that meets every alignment.
@@ -101,7 +101,7 @@ int main(int argc, char **argv)
     "-pie", "-pie -s -rdynamic", "-no-pie", "-pie -Wl,-z,now", "-pie -fcf-protection -Wl,-z,ibtplt",
     "-pie -fuse-ld=lld", "-shared"])
 def test_plt_stubs(flags, tmp_path):
-    if "ibtplt" in flags and os.uname().machine != "x86_64":
+    if "ibtplt" in flags and not ON_X86:
         pytest.skip("indirect branch tracking is x86's")
     binary = build(tmp_path, CALLS, "gcc", "-O", "-fPIC", *flags.split())
     recording = record_code(tmp_path / "perf.data", binary, step=STEP)
