@@ -186,6 +186,25 @@ static void small_handler(char **arguments)
 	printf("%f\n", 100.0 * (double)handled / (double)(handled + rounds));
 }
 
+/* A tenth of the time is work between long calls. Prints that in milliseconds. */
+static void between_long_calls(char **arguments)
+{
+	static char zeros[4 << 20];
+	int zero = open("/dev/zero", O_RDONLY);
+	unsigned int seed = getpid();
+	long worked = 0;
+
+	while (has_time_left(arguments)) {
+		long began = now(CLOCK_THREAD_CPUTIME_ID);
+
+		part_a(rand_r(&seed) % 1000000);
+		worked += now(CLOCK_THREAD_CPUTIME_ID) - began;
+		while (now(CLOCK_THREAD_CPUTIME_ID) < 10 * worked)
+			REQUIRE(read(zero, zeros, sizeof(zeros)) == sizeof(zeros));
+	}
+	printf("%ld\n", worked / MILLISECOND);
+}
+
 static struct {
 	_Alignas(PAGE) atomic_ulong data;
 	_Alignas(PAGE) atomic_ulong count;
@@ -222,9 +241,10 @@ static void publishes(char **arguments)
 int main(int argc, char **argv)
 {
 	static const struct subject subjects[] = {
-		SUBJECT(parts),	      SUBJECT(misses),	  SUBJECT(pool),
-		SUBJECT(short_lives), SUBJECT(wake_once), SUBJECT(small_handler),
-		SUBJECT(publishes),
+		SUBJECT(parts),	    SUBJECT(misses),
+		SUBJECT(pool),	    SUBJECT(short_lives),
+		SUBJECT(wake_once), SUBJECT(small_handler),
+		SUBJECT(publishes), SUBJECT(between_long_calls),
 	};
 
 	return run_subject(subjects, COUNT(subjects), argv);

@@ -6,16 +6,18 @@
 /*
  * If a wake-up takes the CPU from a thread, Linux does not read its clock again for the switch. No
  * delay thus proves that the thread has not gone on. A short one is mostly the rest of the
- * interrupt, but would be enough to enter a call. Kernels that preempt lazily always show one.
+ * interrupt, but would be enough to enter a call. Kernels that preempt lazily always show one in
+ * user mode. In a call they may not, so only user mode tells which kind this kernel is.
  */
-enum whereabouts sighting_judge(const struct arrival *arrival, u64 delay, bool seldom_calls)
+enum whereabouts sighting_judge(const struct arrival *arrival, u64 delay, struct clues clues)
 {
 	bool is_exact = delay < MICROSECOND;
 
-	if (delay >= arrival->interrupt_time)
+	if (delay >= arrival->interrupt_time || clues.may_be_in_kernel)
 		return WENT_FIRST;
 	*arrival->exact_departures = *arrival->exact_departures << 1 | is_exact;
-	return is_exact || seldom_calls || !*arrival->exact_departures ? DISPLACED : WENT_FIRST;
+	return is_exact || clues.seldom_calls || !*arrival->exact_departures ? DISPLACED :
+									       WENT_FIRST;
 }
 
 static bool read_own_schedule(const struct arrival *arrival, struct schedule *now)
@@ -56,13 +58,12 @@ enum whereabouts sighting_locate(struct sighting *seen, struct arrival *arrival,
 	    seen->stat.cpu != arrival->cpu || (!seen->stat.runnable && !have_others_run(arrival)))
 		return ELSEWHERE;
 	if (seen->stat.runnable && clues.ran_then && arrival->waited < arrival->interrupt_time)
-		return sighting_judge(arrival, arrival->waited, clues.seldom_calls);
+		return sighting_judge(arrival, arrival->waited, clues);
 	if (!find_wake_time(arrival) ||
 	    !thread_read_cpu_reading(arrival->switch_file, seen->tid, &left) ||
 	    left.time + MICROSECOND < arrival->woken_by_cpu)
 		return ELSEWHERE;
 	if (!seen->stat.runnable)
 		return WENT_FIRST;
-	return sighting_judge(arrival, left.time - min(left.time, arrival->woken_by_cpu),
-			      clues.seldom_calls);
+	return sighting_judge(arrival, left.time - min(left.time, arrival->woken_by_cpu), clues);
 }

@@ -12,6 +12,9 @@ struct sighting {
 	struct thread_stat stat;
 };
 
+/* A CPU starts with these, so that its first two delays do not pass for lazy preemption. */
+#define PRESUMED_DEPARTURES BIT(5)
+
 /* How the calling thread came by its CPU. */
 struct arrival {
 	pid_t tid;
@@ -36,10 +39,11 @@ enum whereabouts {
 struct clues {
 	bool ran_then; /* at the interrupt */
 	bool seldom_calls;
+	bool may_be_in_kernel;
 };
 
 /* Of a thread that left the CPU @delay after we were woken, and waits for it. */
-enum whereabouts sighting_judge(const struct arrival *arrival, u64 delay, bool seldom_calls);
+enum whereabouts sighting_judge(const struct arrival *arrival, u64 delay, struct clues clues);
 /* Reads the thread's stat. */
 enum whereabouts sighting_locate(struct sighting *seen, struct arrival *arrival,
 				 struct clues clues);

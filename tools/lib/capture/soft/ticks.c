@@ -132,7 +132,8 @@ static bool examine(struct search *search, struct suspect_thread *thread)
 	const struct suspect *suspect = search->suspect;
 	struct sighting *seen = search->seen;
 	u64 little = suspect->user / SELDOM_ONE_IN + search->ticks->timing.length;
-	struct clues clues = { .seldom_calls = suspect->system <= little };
+	struct clues clues = { .seldom_calls = suspect->system <= little,
+			       .may_be_in_kernel = search->system };
 
 	search->gain = seen->schedule.runtime - thread->runtime;
 	if (!search->gain)
@@ -392,6 +393,5 @@ bool ticks_look(struct ticks *ticks, const struct tick_look *look, struct sighti
 			     (double)(search.user + search.system));
 	roster_inherit(ticks->roster, seen->tid, seen->stat.name);
 	roster_credit(ticks->roster, seen->pid, seen->tid, look->age, time, 0);
-	return !search.system && search.whereabouts == DISPLACED &&
-	       roster_is_owed(ticks->roster, seen->tid);
+	return search.whereabouts == DISPLACED && roster_is_owed(ticks->roster, seen->tid);
 }

@@ -163,6 +163,14 @@ def test_a_short_program_on_a_crowded_cpu(source, subject, command):
         assert sum(milliseconds() for _ in range(30)) > 0.5 * 30 * 20
 
 
+def test_a_program_that_is_mostly_in_long_calls(source, fair):
+    truth = seen = 0
+    for _ in range(3):
+        truth += int(source.record(*USUAL, "--", fair, "between_long_calls", 1500).stdout)
+        seen += sum(map(int, source.script("period"))) / 1e6
+    assert seen == pytest.approx(truth, rel=0.5)
+
+
 def test_a_small_signal_handler_stays_small(source, fair):
     truth = float(source.record(*USUAL, "--", fair, "small_handler", 1000).stdout)
     ours, _ = shares(branches_of(source.data), ["part_a", "part_b"])
