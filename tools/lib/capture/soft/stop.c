@@ -111,8 +111,11 @@ static bool await_stop(struct stop *stop)
 {
 	bool stopped;
 
-	if (!stop->watcher->serves_once && watcher_await(stop->watcher, &stop->hold, PATIENCE))
-		return true;
+	if (!stop->watcher->serves_once) {
+		watcher_make_way(stop->watcher);
+		if (watcher_await(stop->watcher, &stop->hold, PATIENCE))
+			return true;
+	}
 	watcher_hand_over(stop->watcher);
 	stop->post->lingering++;
 	stopped = watcher_await(stop->watcher, &stop->hold, LINGERING_TIME);

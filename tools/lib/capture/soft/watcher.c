@@ -10,6 +10,7 @@
 #include "capture/soft/stop.h"
 
 #define POKE SIGRTMIN
+#define CPUS_MAX 8192 /* as in Linux */
 /* Records are built on the stack, and under ThreadSanitizer a megabyte of its own lies there. */
 #define STACK_BYTES (2 * MIB)
 /* A wait for a stop sees the end of the recording this soon. */
@@ -17,6 +18,8 @@
 #define SEARCH_TIME (400 * MICROSECOND)
 /* A look that is preempted in a crowd leaves the post unmanned for many times its own length. */
 #define CROWD_LOOK_IN_INTERRUPTS 40
+/* An idle CPU wakes for a tick, finds nothing, and is idle again. */
+#define IDLE_LOOK_IN_INTERRUPTS 2
 
 static void on_poke(int number)
 {
@@ -99,6 +102,31 @@ static void keep_cpu_busy(const struct watch *watch)
 		continue;
 }
 
+/* Confines us to @cpu, or to that and those that the recorder may use. */
+static bool confine(unsigned int cpu, bool or_others)
+{
+	cpu_set_t allowed[CPUS_MAX / CPU_SETSIZE] = {};
+
+	if (or_others)
+		sched_getaffinity(getpid(), sizeof(allowed), allowed);
+	CPU_SET_S(cpu, sizeof(allowed), allowed);
+	return !sched_setaffinity(0, sizeof(allowed), allowed);
+}
+
+void watcher_make_way(struct watcher *watcher)
+{
+	while (clock_now() < watcher->others_asleep)
+		continue;
+	watcher->may_be_away = confine(watcher->post->cpu, true);
+}
+
+static void come_back(struct watcher *watcher)
+{
+	if (watcher->may_be_away)
+		confine(watcher->post->cpu, false);
+	watcher->may_be_away = false;
+}
+
 static void keep_post(struct watcher *watcher)
 {
 	struct post *post = watcher->post;
@@ -112,6 +140,10 @@ static void keep_post(struct watcher *watcher)
 			continue;
 		watcher->serves_once = waking.in_crowd;
 		watcher->searches = waking.at_tick;
+		watcher->others_asleep = waking.arrival.woken;
+		if (waking.at_tick)
+			watcher->others_asleep +=
+				IDLE_LOOK_IN_INTERRUPTS * waking.arrival.interrupt_time;
 		post->watch->searching += waking.at_tick;
 		if ((waking.at_tick && sight_by_tick(post, &waking, &seen)) ||
 		    (post->ring && sight_by_alarm(post, &waking, &seen)))
@@ -119,6 +151,7 @@ static void keep_post(struct watcher *watcher)
 		else
 			should_stay = waking.at_tick && post->ticks.sees_others_churn;
 		watcher_end_search(watcher);
+		come_back(watcher);
 		if (watcher->serves_once)
 			watcher_hand_over(watcher);
 		else if (should_stay)
@@ -166,29 +199,18 @@ void watcher_hand_over(struct watcher *watcher)
 	if (watcher->relieved)
 		return;
 	watcher->relieved = true;
+	come_back(watcher);
 	vigil_close(&watcher->vigil);
 	/* Without a successor this one exits all the same, and the tracer mans the post again. */
 	if (start_thread(watcher->post, watch))
 		watcher->post->watcher = 0;
 }
 
-static bool move_to(unsigned int cpu)
-{
-	size_t size = CPU_ALLOC_SIZE(cpu + 1);
-	cpu_set_t *only = xcalloc(1, size);
-	bool moved;
-
-	CPU_SET_S(cpu, size, only);
-	moved = !sched_setaffinity(0, size, only);
-	free(only);
-	return moved;
-}
-
 static void *take_up_post(void *argument)
 {
 	struct post *post = argument;
 	struct watch *shared = post->watch;
-	bool arrived = move_to(post->cpu);
+	bool arrived = confine(post->cpu, false);
 	sigset_t poke;
 
 	sigemptyset(&poke);
