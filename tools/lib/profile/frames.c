@@ -76,8 +76,9 @@ static void add_leaf(const struct collector *collector, const struct sample *sam
 		return;
 	caller = unwound_leaf_caller(collector->resolver, sample,
 				     &vec_last(collector->frames).location);
+	/* As for any unwound frame, the address is within the call. */
 	if (caller && caller != next)
-		add_caller(collector, caller);
+		add_frame(collector, caller - 1);
 }
 
 /* Returns false for a marker that shows the chain to be damaged. */

@@ -61,13 +61,15 @@ def perf(*args, **options):
 
 @functools.lru_cache(maxsize=None)
 def confinement():
-    """The reference visits other processes' mount namespaces, and comes back outside a chroot.
+    """Takes from root's reference what would make its text depend on the machine.
 
-    It then finds none of our files. Without CAP_SYS_CHROOT, it cannot set out.
+    With CAP_SYS_RAWIO, it gives kernel addresses as places in /proc/kcore. With CAP_SYS_CHROOT, it
+    visits other processes' mount namespaces, comes back outside a chroot, and finds no files.
     """
-    if os.geteuid() or subprocess.run(["ischroot"]).returncode:
+    if os.geteuid():
         return ()
-    return ("setpriv", "--bounding-set=-sys_chroot", "--inh-caps=-sys_chroot")
+    taken = "-sys_rawio" if subprocess.run(["ischroot"]).returncode else "-sys_rawio,-sys_chroot"
+    return ("setpriv", f"--bounding-set={taken}", f"--inh-caps={taken}")
 
 
 def reference(*args, env=None, **options):

@@ -307,6 +307,8 @@ def test_arm64_leaves_get_their_callers_from_the_link_register(arm64, tmp_path):
                for name in ("leaf", "signing")]
     path = write_arm64(tmp_path / "perf.data", binary, samples, 0, regs_user=1 << 30)
     assert chains(path) == [["leaf", "signing", "root"], ["signing", "root"]]
+    assert perf("script", "-i", path, "-F", "ip,sym,symoff").stdout.split()[1:6:2] == [
+        "leaf+0x0", "signing+0x7", "root+0x8"]
 
 
 @x86_only
