@@ -10,6 +10,7 @@
 #include "capture/soft/desks.h"
 #include "capture/soft/family.h"
 #include "capture/soft/journal.h"
+#include "capture/soft/placement.h"
 #include "capture/soft/ticks.h"
 
 struct watch {
@@ -18,6 +19,7 @@ struct watch {
 	struct roster roster;
 	struct desks desks;
 	struct tick_pace pace;
+	struct placement placement;
 	bool has_events;
 	struct clock_events events; /* if it has them; or else these two */
 	struct family family;

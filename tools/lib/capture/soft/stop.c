@@ -112,7 +112,8 @@ static bool await_stop(struct stop *stop)
 	bool stopped;
 
 	if (!stop->watcher->serves_once) {
-		watcher_make_way(stop->watcher);
+		stop->watcher->may_be_away =
+			placement_make_way(&stop->post->watch->placement, stop->post->cpu);
 		if (watcher_await(stop->watcher, &stop->hold, PATIENCE))
 			return true;
 	}

@@ -266,6 +266,7 @@ static void serve(struct tracer *tracer)
 
 		channel_send(&watch->channel, horizon);
 		tend_posts(tracer);
+		placement_survey(&watch->placement);
 		tracer->report.err =
 			desks_report(&watch->desks, &tracer->report.counts, &tracer->report.error);
 		tracer->stuck_rounds =

@@ -2,7 +2,6 @@
 #include "capture/soft/watcher.h"
 
 #ifdef ISA_SUPPORTED
-#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -10,7 +9,6 @@
 #include "capture/soft/stop.h"
 
 #define POKE SIGRTMIN
-#define CPUS_MAX 8192 /* as in Linux */
 /* Records are built on the stack, and under ThreadSanitizer a megabyte of its own lies there. */
 #define STACK_BYTES (2 * MIB)
 /* A wait for a stop sees the end of the recording this soon. */
@@ -18,8 +16,6 @@
 #define SEARCH_TIME (400 * MICROSECOND)
 /* A look that is preempted in a crowd leaves the post unmanned for many times its own length. */
 #define CROWD_LOOK_IN_INTERRUPTS 40
-/* An idle CPU wakes for a tick, finds nothing, and is idle again. */
-#define IDLE_LOOK_IN_INTERRUPTS 2
 
 static void on_poke(int number)
 {
@@ -102,28 +98,10 @@ static void keep_cpu_busy(const struct watch *watch)
 		continue;
 }
 
-/* Confines us to @cpu, or to that and those that the recorder may use. */
-static bool confine(unsigned int cpu, bool or_others)
-{
-	cpu_set_t allowed[CPUS_MAX / CPU_SETSIZE] = {};
-
-	if (or_others)
-		sched_getaffinity(getpid(), sizeof(allowed), allowed);
-	CPU_SET_S(cpu, sizeof(allowed), allowed);
-	return !sched_setaffinity(0, sizeof(allowed), allowed);
-}
-
-void watcher_make_way(struct watcher *watcher)
-{
-	while (clock_now() < watcher->others_asleep)
-		continue;
-	watcher->may_be_away = confine(watcher->post->cpu, true);
-}
-
 static void come_back(struct watcher *watcher)
 {
 	if (watcher->may_be_away)
-		confine(watcher->post->cpu, false);
+		placement_keep_to(watcher->post->cpu);
 	watcher->may_be_away = false;
 }
 
@@ -140,10 +118,6 @@ static void keep_post(struct watcher *watcher)
 			continue;
 		watcher->serves_once = waking.in_crowd;
 		watcher->searches = waking.at_tick;
-		watcher->others_asleep = waking.arrival.woken;
-		if (waking.at_tick)
-			watcher->others_asleep +=
-				IDLE_LOOK_IN_INTERRUPTS * waking.arrival.interrupt_time;
 		post->watch->searching += waking.at_tick;
 		if ((waking.at_tick && sight_by_tick(post, &waking, &seen)) ||
 		    (post->ring && sight_by_alarm(post, &waking, &seen)))
@@ -210,7 +184,7 @@ static void *take_up_post(void *argument)
 {
 	struct post *post = argument;
 	struct watch *shared = post->watch;
-	bool arrived = confine(post->cpu, false);
+	bool arrived = placement_keep_to(post->cpu);
 	sigset_t poke;
 
 	sigemptyset(&poke);

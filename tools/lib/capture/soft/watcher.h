@@ -18,9 +18,8 @@ struct watcher {
 	struct vigil vigil;
 	bool searches; /* it is counted in watch->searching */
 	bool serves_once; /* since there is a crowd */
-	bool may_be_away; /* from its CPU */
+	bool may_be_away; /* from its CPU, until the stop is over */
 	bool relieved; /* another keeps the post now, and this one is to exit */
-	u64 others_asleep; /* when the idle CPUs that the same tick has woken will be idle again */
 	timer_t timer;
 };
 
@@ -32,11 +31,6 @@ int watcher_start(struct post *post);
 void watcher_poke(const struct post *post);
 
 void watcher_end_search(struct watcher *watcher);
-/*
- * A thread that is let go moves to an idle CPU if we are on its own, and finds cold caches there.
- * So we are the one to move, at our next wake-up, until the stop is over.
- */
-void watcher_make_way(struct watcher *watcher);
 /* Waits at most @patience for the thread to stop. */
 bool watcher_await(struct watcher *watcher, struct hold *hold, u64 patience);
 /* Leaves the post to a new thread. */
