@@ -6,7 +6,7 @@ import re
 import pytest
 
 from exporting import LLVM, as_text, newer_tools, tool
-from harness import BUILD, perf, run
+from harness import BUILD, perf, run, x86_only
 from pgo.recipes import recipes
 from synth.cache import cache_root
 from synth.fixtures import SOURCES
@@ -110,7 +110,7 @@ def test_go(follow, tmp_path):
     assert "PGO devirtualizing interface call" in remarks
 
 
-@pytest.mark.parametrize("more", ["", "-hugify"])
+@pytest.mark.parametrize("more", ["", pytest.param("-hugify", marks=x86_only)])
 def test_bolts_output_gives_the_next_profile(follow, tmp_path, more):
     tool("llvm-bolt")
     follow(recipes()["BOLT"].replace("-o app.fast", f"{more} -o app.fast"))

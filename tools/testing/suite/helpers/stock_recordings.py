@@ -107,6 +107,12 @@ def _move_within_calls(path):
     path.write_bytes(data)
 
 
+def _hide_link_register(path):
+    """On arm64, stock perf also takes a caller from it where a function has a frame."""
+    link, other = (struct.pack("<3Q", 0, 1 << register, 0) for register in (30, 29))
+    path.write_bytes(path.read_bytes().replace(link, other))
+
+
 @functools.lru_cache(maxsize=None)
 def _record(kind, recorder):
     path = _folder() / f"{kind}-{len(str(recorder))}.data"
@@ -118,6 +124,7 @@ def _record(kind, recorder):
         result = run(*command, "-o", path, "--", workload(), check=False)
     if "-g" in command and not result.returncode:
         _move_within_calls(path)
+        _hide_link_register(path)
     return path, result
 
 

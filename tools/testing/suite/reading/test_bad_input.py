@@ -8,6 +8,7 @@ import struct
 import subprocess
 
 import pytest
+import zstandard
 
 from harness import PERF, environment, perf
 from synth import Branch, Event, Fork, Mmap, Raw, RecordType, Recording, Sample
@@ -74,6 +75,15 @@ def test_a_damaged_frame_is_an_error_after_those_before_it(tmp_path, threads):
                            env={"BRPERF_THREADS": threads})
     assert result.returncode == 1 and pids == list(range(40 * 60001 // SAMPLE_SIZE))
     assert f"offset {frame - 8}: cannot decompress" in result.stderr
+
+
+def test_a_record_with_trailing_data_cannot_be_in_a_frame(tmp_path):
+    """perf writes those beside the frames."""
+    frame = zstandard.compress(Raw(RecordType.AUXTRACE, bytes(40)).encode("<", Event()))
+    recording = Recording([Event()], [Raw(RecordType.COMPRESSED, frame)])
+    data = recording.write(tmp_path / "whole", compression=1).read_bytes()
+    _, result = listing(tmp_path, data, check=False)
+    assert result.returncode == 1 and "holds a record of type 71 and size 48" in result.stderr
 
 
 def test_a_pipe_that_ends_in_text(tmp_path):

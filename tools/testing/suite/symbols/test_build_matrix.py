@@ -79,7 +79,7 @@ def test_every_linker(compiler, flags, tmp_path):
         binary = link(tmp_path, compiler, link_flags)
         twins = {extent for name, extent in binary.functions.items() if "_twin" in name}
         # On arm64, gold leaves the twin of the other unit alone.
-        folded = 2 if len(twins) == 2 and binary.is_arm64 else 1
+        folded = 2 if len(twins) == 2 and binary.is_arm64 and "gold" in link_flags else 1
         assert len(twins) == (folded if "icf" in link_flags else 3)
         assert not any("unused_" in name for name in binary.functions)
         assert_as_judged(binary, judged)
