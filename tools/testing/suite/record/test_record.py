@@ -378,7 +378,7 @@ def tracepoints():
 def test_tracepoints(data, tracepoints, piped, branches):
     if branches and not HAS_SOURCE:
         pytest.skip("no software source here")
-    script = f"/bin/true; {SPIN} 0.15"
+    script = f"/bin/true; {SPIN} 0.15; /bin/true"
     with open(data, "wb") as out:
         record("-" if piped else data, "-e", "sched:sched_process_e*,task:task_newtask", *branches,
                "sh", "-c", script, stdout=out)
@@ -386,12 +386,11 @@ def test_tracepoints(data, tracepoints, piped, branches):
                        input=data.read_bytes() if piped else b"")
     text = result.stdout.decode()
     events = collections.Counter(re.findall(r" ([a-z-]+:\w+): ", text))
-    assert result.stderr == b"" and events["sched:sched_process_exec"] == 3
+    assert result.stderr == b"" and events["sched:sched_process_exec"] == 4
     assert re.search(r" true +(\d+) .* filename=/bin/true pid=\1 ", text)
     assert events["task:task_newtask"] >= 2 and bool(count(text)) == bool(branches)
     if branches:
-        assert text.index("filename=/bin/true") < text.index(" mix_") < \
-            text.rindex("sched_process_exit")
+        assert text.index("filename=/bin/true") < text.index(" mix_") < text.rindex("filename=")
 
 
 def test_tracepoint_filters_and_faults(data, tracepoints):
