@@ -153,7 +153,10 @@ static int add_by_name(struct event_list *list, struct host *host, const struct 
 		return err;
 	if (add_from_libpfm(list, name))
 		return 0;
-	return err ?: error_set(error, ENOSYS, "the event '%s'", name);
+	/* With capitals, it was meant as a name of the CPU's, and not as a tracepoint. */
+	return err && !isupper((unsigned char)*name) ?
+		       err :
+		       error_set(error, ENOSYS, "the event '%s'", name);
 }
 
 static const char *default_name(struct host *host, const struct capture_event *event,

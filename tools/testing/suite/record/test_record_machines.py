@@ -6,7 +6,7 @@ import shlex
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import PERF, PROGRAMS, perf, reference, run
+from harness import ON_X86, PERF, PROGRAMS, perf, reference, run
 from recorder import X86_FORMAT, describe_machine, need_perf_events, record, workload
 from software import needs_source
 
@@ -76,10 +76,12 @@ def test_the_software_source_names_its_own_limit(tmp_path, rate, is_cut):
 
 
 def test_libpfm_names(tmp_path):
-    result = plan(tmp_path, "intel", "--pfm-events BR_INST_RETIRED:NEAR_CALL:c=1:u",
-                  LIBPFM_FORCE_PMU="skl")
+    """The library knows only the CPUs of its own architecture."""
+    cpu, name, expected = (("skl", "BR_INST_RETIRED:NEAR_CALL:c=1", 0x010002c4) if ON_X86 else
+                           ("arm_n1", "BR_RETIRED", 0x21))
+    result = plan(tmp_path, "intel", f"--pfm-events {name}:u", LIBPFM_FORCE_PMU=cpu)
     config = int(re.search(r"type=4 config=(\S+) .* levels=u ", result.stderr)[1], 16)
-    assert config & 0xff00ffff == 0x010002c4
+    assert config & 0xff00ffff == expected
 
 
 def test_each_filter_sets_the_bit_that_perf_does(tmp_path):
@@ -132,6 +134,7 @@ def test_each_filter_sets_the_bit_that_perf_does(tmp_path):
     ("--branch-source software", 129, "need -b or -j"),
     ("-b --branch-source emulated", 129, "not auto, hardware or software"),
     ("-e cylces", 1, "the event 'cylces'"),
+    ("--pfm-events NO_SUCH:THING", 1, "the event 'NO_SUCH:THING'"),
     ("-e {cycles,instructions}", 1, "groups of events"),
     ("-e intel_pt//u", 1, "hardware trace"),
     ("-e cycles:S", 1, "the event modifier 'S'"),
