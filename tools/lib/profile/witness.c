@@ -18,9 +18,14 @@ struct file_key {
 	struct inode_id inode;
 };
 
+struct branch_source {
+	u64 offset;
+	s64 distance; /* to its target; 0 if that is not known */
+};
+
 struct branch_sources {
 	struct file_key key;
-	VEC(u64) offsets; /* distinct */
+	VEC(struct branch_source) all; /* at distinct offsets */
 };
 
 struct space_visits {
@@ -41,15 +46,15 @@ static struct file_key key_of(const struct binary *binary)
 	return (struct file_key){ hash_bytes(binary->path, strlen(binary->path)), binary->inode };
 }
 
-static void keep_source(struct branch_sources *sources, u64 offset)
+static void keep_source(struct branch_sources *sources, struct branch_source source)
 {
-	if (sources->offsets.count == SOURCES_KEPT)
+	if (sources->all.count == SOURCES_KEPT)
 		return;
-	vec_for_each(kept, &sources->offsets) {
-		if (*kept == offset)
+	vec_for_each(kept, &sources->all) {
+		if (kept->offset == source.offset)
 			return;
 	}
-	vec_push(&sources->offsets, offset);
+	vec_push(&sources->all, source);
 }
 
 /* Looks at the first samples of each address space, and ever fewer of the later ones. */
@@ -73,7 +78,8 @@ static int collect(void *context, const struct visit *visit)
 			continue;
 		key = key_of(from->binary);
 		keep_source(table_insert(&branches->files, &key, NULL),
-			    mapping_offset(from, branch->from));
+			    (struct branch_source){ mapping_offset(from, branch->from),
+						    (s64)(branch->to - branch->from) });
 	}
 	return 0;
 }
@@ -93,18 +99,23 @@ static void read_branches(struct recorded_branches *branches)
 	recording_close(pipeline.recording);
 }
 
-static bool is_branch_at(const struct elf_file *file, u64 offset)
+static bool has_branch(const struct elf_file *file, struct branch_source source)
 {
-	return offset < file->size &&
-	       instruction_decode(file->header.e_machine, file->bytes + offset, file->size - offset)
-			       .class
-		       != PERF_BRANCH_CLASS_UNKNOWN;
+	struct instruction found;
+
+	if (source.offset >= file->size)
+		return false;
+	found = instruction_decode(file->header.e_machine, file->bytes + source.offset,
+				   file->size - source.offset);
+	if (source.distance && instruction_is_direct(&found))
+		return found.displacement == source.distance;
+	return found.class != PERF_BRANCH_CLASS_UNKNOWN;
 }
 
 static enum testimony testify(const struct binary *binary, const struct elf_file *file,
 			      const struct branch_sources *sources)
 {
-	size_t count = sources ? sources->offsets.count : 0, misses = 0;
+	size_t count = sources ? sources->all.count : 0, misses = 0;
 	/* A file with the right build-id comes here only if a twin is likely. */
 	size_t enough = binary->build_id.size ? 1 : SOURCES_AGAINST;
 	u16 e_machine = file->header.e_machine;
@@ -112,7 +123,7 @@ static enum testimony testify(const struct binary *binary, const struct elf_file
 	if (e_machine != EM_X86_64 && e_machine != EM_386 && e_machine != EM_AARCH64)
 		return TESTIMONY_NONE;
 	for (size_t i = 0; i < count; i++)
-		misses += !is_branch_at(file, sources->offsets.items[i]);
+		misses += !has_branch(file, sources->all.items[i]);
 	/* Hardware gets a few wrong, as when a transaction aborts. */
 	if (count >= enough && misses > count / 4)
 		return TESTIMONY_AGAINST;
@@ -140,7 +151,7 @@ static void destroy(struct witness *witness)
 		container_of(witness, struct recorded_branches, witness);
 
 	table_for_each(struct branch_sources, sources, &branches->files)
-		vec_free(&sources->offsets);
+		vec_free(&sources->all);
 	table_deinit(&branches->files);
 	table_deinit(&branches->spaces);
 	pthread_mutex_destroy(&branches->lock);
@@ -183,10 +194,11 @@ static enum testimony examine_counted(struct witness *witness, const struct bina
 		const struct branch_count *branch = table_at(&profile->branches, *edge);
 
 		if (branch->from.binary == binary && branch->to.binary == binary)
-			vec_push(&sources.offsets, branch->from.offset);
+			vec_push(&sources.all,
+				 (struct branch_source){ .offset = branch->from.offset });
 	}
 	testimony = testify(binary, file, &sources);
-	vec_free(&sources.offsets);
+	vec_free(&sources.all);
 	return testimony;
 }
 

@@ -28,7 +28,8 @@ static int keep_region(void *context, const struct mapped_region *region)
 {
 	struct file_regions *regions = context;
 
-	if (region->inode && !(region->flags & MAP_SHARED)) {
+	/* The gaps between segments, which are wide on arm64, belong to none. */
+	if (region->inode && region->prot && !(region->flags & MAP_SHARED)) {
 		vec_push(&regions->all, *region);
 		vec_last(&regions->all).path = xstrdup(region->path);
 	}

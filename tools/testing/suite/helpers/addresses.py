@@ -42,8 +42,12 @@ def record_code(path, binary, addresses=None, step=1, **header):
     """Samples at link-time addresses; by default, all through the binary's code."""
     bias = BIAS if binary.position_independent else 0
     if addresses is None:
+        # On arm64 the headers share its segment, and would use up the reference's 123 misses.
+        first = min((offset for name, (offset, _) in section_extents(binary).items()
+                     if name in (".init", ".plt", ".text")), default=0)
         addresses = [address for segment in binary.segments if segment.executable
-                     for address in range(segment.address, segment.address + segment.size, step)]
+                     for address in range(segment.address, segment.address + segment.size, step)
+                     if address - segment.address + segment.offset >= first]
     return record_addresses(path, binary.mappings(PID, bias), [bias + a for a in addresses],
                             **header)
 

@@ -172,7 +172,9 @@ def test_a_deleted_library_keeps_its_build_id_without_privilege():
 @pytest.mark.parametrize("attach", [False, True], ids=["started", "attached"])
 def test_code_that_is_in_no_plain_file(mode, name, attach, source, tmp_path):
     app = program(tmp_path / "files/app")
-    library = Binary(program(tmp_path / "files/lib.so", "in_library", *LIBRARY))
+    # With a gap between its code and its data, as is usual on arm64.
+    library = Binary(program(tmp_path / "files/lib.so", "in_library", *LIBRARY,
+                             "-Wl,-z,noseparate-code,-z,max-page-size=65536"))
     arguments = [library.path]
     if mode == "member":
         start, member = 1 << 16, zipfile.ZipInfo("lib.so")

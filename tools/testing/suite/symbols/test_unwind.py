@@ -11,7 +11,7 @@ import pytest
 
 from addresses import BIAS, PID, build, section_extents
 from exporting import newer_tools
-from harness import PROGRAMS, assert_same_text, perf, reference, run, x86_only
+from harness import ON_X86, PROGRAMS, assert_same_text, perf, reference, run, x86_only
 from stacks import STACK, X86_REGISTERS, chains, record_leaves, stack_sample, write_stacks
 from synth import (CONTEXT_USER, PLAIN_FIELDS, Binary, Event, Feature, Recording, Sample,
                    SampleField, fixture, generate)
@@ -41,15 +41,24 @@ def both_scripts(recording, *arguments):
             for program in (perf, reference)]
 
 
+def without_arm64_quirks(text):
+    """There the reference is a byte off after a signal, and does not mark a chain that is cut."""
+    if ON_X86:
+        return text
+    text = re.sub(r"(__kernel_rt_sigreturn.*\n)\s*(\w+) (.*?)\+\w+", r"\1\3", text)
+    return re.sub(r"\tf{16} .*\n", "", text)
+
+
 def assert_script_nearly_as_reference(recording, *arguments):
     """A live sample may fall where the two differ by design, such as in the loader's start-up.
     A fault in unwinding any of the workload's kinds of frame spoils many more than these."""
     strays = 5
     text, expected = both_scripts(recording, *arguments)
-    pairs = list(zip(text.split("\n\n"), expected.split("\n\n"), strict=True))
+    pairs = list(zip(*(without_arm64_quirks(each).split("\n\n") for each in (text, expected)),
+                     strict=True))
     assert len(pairs) > 4 * strays
     if sum(ours != theirs for ours, theirs in pairs) > strays:
-        assert_same_text(text, expected)
+        assert_same_text(without_arm64_quirks(text), without_arm64_quirks(expected))
     return text
 
 
