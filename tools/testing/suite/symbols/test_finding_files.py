@@ -53,6 +53,16 @@ def test_branches_speak_for_and_against_a_file_without_a_build_id(host, tmp_path
     assert ".c:" not in listing(data, fields=LINES).stdout
 
 
+def test_branches_that_lead_elsewhere_speak_against_a_file(tmp_path):
+    recording = without_ids(generate(copied(fixture("c-pie-bfd"), tmp_path / "app"), samples=60),
+                            inode=1)
+    for sample in recording.samples:
+        sample.branches = [dataclasses.replace(branch, target=branch.target + 4)
+                           for branch in sample.branches]
+    found, warnings = sampled(recording.write(tmp_path / "perf.data"))
+    assert set(found) == {"[unknown]"} and "no branch instructions where" in warnings
+
+
 def test_inode_and_layout_speak_where_there_are_no_branches(tmp_path):
     binary = copied(fixture("c-pie-bfd"), tmp_path / "app").executable
     [mapping], inode = binary.mappings(PID, BIAS), binary.path.stat().st_ino
