@@ -74,8 +74,7 @@ static void add_leaf(const struct collector *collector, const struct sample *sam
 	if (collector->cpumode != PERF_RECORD_MISC_USER ||
 	    likely(!event_has(sample->event, PERF_SAMPLE_REGS_USER)))
 		return;
-	caller = unwound_leaf_caller(collector->resolver, sample,
-				     &vec_last(collector->frames).location);
+	caller = unwound_leaf_caller(collector->resolver, collector->space, sample, ip);
 	/* As for any unwound frame, the address is within the call. */
 	if (caller && caller != next)
 		add_frame(collector, caller - 1);

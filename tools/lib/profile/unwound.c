@@ -108,8 +108,10 @@ void unwound_collect(frame_vec *frames, struct resolver *resolver,
 	}
 }
 
-u64 unwound_leaf_caller(struct resolver *resolver, const struct sample *sample,
-			const struct location *leaf)
+u64 unwound_leaf_caller(struct resolver *resolver, const struct address_space *space,
+			const struct sample *sample, u64 leaf)
 {
-	return unwinder_leaf_caller(cache_of(resolver)->unwinder, sample, leaf->mapping, leaf->ip);
+	const struct mapping_finder mappings = { find_user_mapping, space };
+
+	return unwinder_leaf_caller(cache_of(resolver)->unwinder, sample, &mappings, leaf);
 }

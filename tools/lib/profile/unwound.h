@@ -11,8 +11,8 @@ void unwound_collect(frame_vec *frames, struct resolver *resolver,
 		     const struct frame_options *options);
 
 /* As unwinder_leaf_caller(), for a sample that has user registers. */
-u64 unwound_leaf_caller(struct resolver *resolver, const struct sample *sample,
-			const struct location *leaf);
+u64 unwound_leaf_caller(struct resolver *resolver, const struct address_space *space,
+			const struct sample *sample, u64 leaf);
 
 /* Frees what a resolver has gathered for that. */
 void unwound_cache_destroy(struct unwound_cache *cache);

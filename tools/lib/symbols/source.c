@@ -157,7 +157,7 @@ static const struct function_symbol *nearest_function(const struct query *query)
 	struct source_map *map = query->map;
 	const struct range *items, *best = NULL;
 	size_t section = query->section;
-	u32 last;
+	u32 last, holding;
 
 	if (!section) {
 		const struct elf_section *found = elf_file_section_at(file, query->address);
@@ -173,6 +173,10 @@ static const struct function_symbol *nearest_function(const struct query *query)
 	}
 	items = map->function_ranges.all.items;
 	last = ranges_before(&map->function_ranges, query->address);
+	/* A label within a function does not count. */
+	holding = ranges_holding(&map->function_ranges, last, query->address);
+	if (holding != NO_RANGE && items[holding].start != items[last].start)
+		last = holding;
 	for (u32 at = last; at != NO_RANGE && items[at].start == items[last].start; at--) {
 		if (map->functions.items[items[at].item].section == section &&
 		    (!best || items[at].size >= best->size))

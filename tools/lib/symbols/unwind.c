@@ -202,6 +202,37 @@ static const struct unwind_step *find_caller_step(struct unwinder *unwinder, u64
 	return next;
 }
 
+/* Had a function without tables made a call, the link register would point into it. */
+static bool is_linked_to_caller(struct unwinder *unwinder, const struct unwind_step *step, u64 link)
+{
+	const struct unwind_step *caller;
+
+	if (!step || !step->is_guess || unwinder->arch->elf_machine != EM_AARCH64)
+		return false;
+	caller = find_step(unwinder, find_mapping(unwinder, link - 1), link - 1);
+	return caller && !caller->is_guess;
+}
+
+/* Out of a function that was interrupted. Without tables, as in arm64's vdso, it may have no frame. */
+static const struct unwind_step *find_leaf_step(struct unwinder *unwinder, u64 address)
+{
+	static const struct unwind_step frameless = {
+		.cfa = { .how = RECOVER_REGISTER, .base = ARM64_STACK_POINTER },
+		.return_column = ARM64_LINK_REGISTER,
+	};
+	const struct unwind_arch *arch = unwinder->arch;
+	const struct unwind_step *step =
+		find_step(unwinder, find_mapping(unwinder, address), address);
+	const u64 *values = unwinder->state.values;
+	u64 link = values[arch->return_column] & arch->address_mask, saved;
+
+	if (!is_linked_to_caller(unwinder, step, link) ||
+	    (read_word(unwinder, values[arch->frame_pointer] + sizeof(u64), &saved) &&
+	     (saved & arch->address_mask) == link))
+		return step;
+	return &frameless;
+}
+
 static void add_callers(struct unwinder *unwinder, size_t most)
 {
 	const struct unwind_arch *arch = unwinder->arch;
@@ -216,9 +247,8 @@ static void add_callers(struct unwinder *unwinder, size_t most)
 	unwinder->stack_start = state->values[arch->stack_pointer];
 	while (unwinder->chain.count < most && state->known & BIT(arch->stack_pointer)) {
 		u64 *last = &vec_last(&unwinder->chain);
-		const struct unwind_step *step =
-			is_call ? find_caller_step(unwinder, last) :
-				  find_step(unwinder, find_mapping(unwinder, *last), *last);
+		const struct unwind_step *step = is_call ? find_caller_step(unwinder, last) :
+							   find_leaf_step(unwinder, *last);
 
 		if (!step || !take_step(unwinder, step)) {
 			/* Whatever starts a thread clears its frame pointer. */
@@ -271,7 +301,7 @@ struct unwound_chain unwinder_walk(struct unwinder *unwinder, const struct sampl
 }
 
 u64 unwinder_leaf_caller(struct unwinder *unwinder, const struct sample *sample,
-			 const struct mapping *mapping, u64 address)
+			 const struct mapping_finder *mappings, u64 address)
 {
 	const struct unwind_step *step;
 	u64 link;
@@ -281,8 +311,12 @@ u64 unwinder_leaf_caller(struct unwinder *unwinder, const struct sample *sample,
 	    !read_register(sample, ARM64_LINK_REGISTER, &link))
 		return 0;
 	forget_if_full(unwinder);
-	step = find_step(unwinder, mapping, address);
-	return step && step->return_is_in_register ? link & unwinder->arch->address_mask : 0;
+	unwinder->mappings = mappings;
+	link &= unwinder->arch->address_mask;
+	step = find_step(unwinder, find_mapping(unwinder, address), address);
+	return step && (step->return_is_in_register || is_linked_to_caller(unwinder, step, link)) ?
+		       link :
+		       0;
 }
 
 bool unwinder_lacks_frame_pointer(struct unwinder *unwinder, const struct binary *binary,

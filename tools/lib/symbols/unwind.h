@@ -41,7 +41,7 @@ struct unwound_chain unwinder_walk(struct unwinder *unwinder, const struct sampl
  * Returns the return address if @sample's user code is such a function at @address, or else 0.
  */
 u64 unwinder_leaf_caller(struct unwinder *unwinder, const struct sample *sample,
-			 const struct mapping *mapping, u64 address);
+			 const struct mapping_finder *mappings, u64 address);
 
 /* Whether the tables show that the code there has a caller, but no frame pointer that leads to it. */
 bool unwinder_lacks_frame_pointer(struct unwinder *unwinder, const struct binary *binary,

@@ -8,6 +8,7 @@
 #include "symbols/image.h"
 
 #define ARM64_LINK_REGISTER 30
+#define ARM64_STACK_POINTER 31
 
 struct unwind_arch {
 	u16 elf_machine;

@@ -44,6 +44,8 @@ def plain(event):
     if event.get('symbol') not in ('leaf', 'work', 'main'):
         event.pop('symbol', None), event.pop('symoff', None), event.pop('dso_map_end', None)
     event['sample'].pop('addr_symbol', None), event['sample'].pop('addr_symoff', None)
+    # perf leaves these empty unless there are also iregs.
+    event.pop('uregs', None)
     return print_all(event)
 def trace_unhandled(name, context, fields, event): print(plain(event), name, fields)
 """

@@ -281,6 +281,8 @@ signing: .cfi_startproc; .cfi_negate_ra_state; .cfi_def_cfa_offset 32
     .cfi_offset x29, -32; .cfi_offset x30, -24; .skip 16; .cfi_endproc
     .type sigreturn, %function; .size sigreturn, 8
 sigreturn: mov x8, #139; svc #0
+    .type bare, %function; .size bare, 16
+bare: .skip 16
 """
 
 
@@ -318,6 +320,27 @@ def test_arm64_leaves_get_their_callers_from_the_link_register(arm64, tmp_path):
     assert chains(path) == [["leaf", "signing", "root"], ["signing", "root"]]
     assert perf("script", "-i", path, "-F", "ip,sym,symoff").stdout.split()[1:6:2] == [
         "leaf+0x0", "signing+0x7", "root+0x8"]
+
+
+@pytest.mark.parametrize("method", ["fp", "dwarf"])
+def test_arm64_code_without_tables_may_have_a_frame_or_none(arm64, tmp_path, method):
+    """As in its vdso: before it has made a frame, after that, and after a call of its own."""
+    binary, at = arm64
+    caller, root = at["signing"] + 8, at["root"] + 8
+
+    def sample(link, saved):
+        words = [word for address in saved for word in (STACK + 16, address)] + [0] * 4
+        return Sample(pid=PID, ip=at["bare"], time=1,
+                      stack_user=struct.pack(f"<{len(words)}Q", *words),
+                      regs_user=[0] * 29 + [STACK, link, STACK, at["bare"]],
+                      callchain=[CONTEXT_USER, at["bare"], *saved] if method == "fp" else [])
+
+    samples = [sample(caller, [root]), sample(caller, [caller, root]),
+               sample(at["bare"] + 8, [caller, root])]
+    path = write_arm64(tmp_path / "perf.data", binary, samples,
+                       SampleField.STACK_USER if method == "dwarf" else 0, regs_user=2**33 - 1,
+                       stack_user=8192)
+    assert chains(path) == 3 * [["bare", "signing", "root"]]
 
 
 @x86_only
