@@ -92,16 +92,20 @@ static bool interrupt(struct stop *stop)
 {
 	int err;
 
-	if (!vigil_has_held_cpu(&stop->watcher->vigil) || !has_not_run(stop))
+	if (!vigil_has_held_cpu(&stop->watcher->vigil) || !has_not_run_even_now(stop))
 		return false;
 	err = hold_attach(&stop->hold, stop->seen->tid);
 	/* A tracer may have let go by now, so the right to trace is tried by itself. */
 	if (err == -EPERM)
 		return excuse(stop,
 			      may_trace(stop->seen->tid) ? OMITTED_TRACED : OMITTED_PRIVILEGED);
-	/* Attaching can sleep. */
-	if (err || !has_not_run_even_now(stop))
+	if (err)
 		return false;
+	/* Attaching can sleep. Until we exit, an ignored signal would cut the thread's calls short. */
+	if (!has_not_run_even_now(stop)) {
+		watcher_abandon(stop->watcher);
+		return false;
+	}
 	hold_interrupt(&stop->hold);
 	watcher_end_search(stop->watcher);
 	return true;

@@ -168,6 +168,12 @@ static int start_thread(struct post *post, void *(*body)(void *))
 	return err;
 }
 
+void watcher_abandon(struct watcher *watcher)
+{
+	watcher->relieved = true;
+	watcher->post->watcher = 0;
+}
+
 void watcher_hand_over(struct watcher *watcher)
 {
 	if (watcher->relieved)

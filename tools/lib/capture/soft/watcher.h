@@ -35,5 +35,7 @@ void watcher_end_search(struct watcher *watcher);
 bool watcher_await(struct watcher *watcher, struct hold *hold, u64 patience);
 /* Leaves the post to a new thread. */
 void watcher_hand_over(struct watcher *watcher);
+/* The quickest way out: the tracer mans the post again at its next round. */
+void watcher_abandon(struct watcher *watcher);
 
 #endif
