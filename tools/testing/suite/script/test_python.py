@@ -36,6 +36,7 @@ def unthrottle(*args): print('unthrottle', args)
 # Symbols are perf 6.12's, which names PLT entries and chooses among aliases otherwise than 6.1.
 # So where samples fall by chance, only the workload's own functions are compared.
 PRINT_WORKLOAD = PRINT_ALL + """
+import platform
 print_all = plain
 def plain(event):
     for frame in event['callchain']:
@@ -44,8 +45,9 @@ def plain(event):
     if event.get('symbol') not in ('leaf', 'work', 'main'):
         event.pop('symbol', None), event.pop('symoff', None), event.pop('dso_map_end', None)
     event['sample'].pop('addr_symbol', None), event['sample'].pop('addr_symoff', None)
-    # perf leaves these empty unless there are also iregs.
-    event.pop('uregs', None)
+    # There -g records a register, but perf leaves these empty unless there are also iregs.
+    if platform.machine() == 'aarch64':
+        event.pop('uregs', None)
     return print_all(event)
 def trace_unhandled(name, context, fields, event): print(plain(event), name, fields)
 """

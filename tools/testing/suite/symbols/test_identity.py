@@ -166,15 +166,19 @@ def test_a_deleted_library_keeps_its_build_id_without_privilege():
         assert busiest(folder / "perf.data", "-f", "--binary", kept) == "in_library"
 
 
-@pytest.mark.parametrize("mode,name", [
-    ("memfd-program", "spin"), ("memfd-library", "in_library"), ("moved-library", "in_library"),
-    ("member", "in_library"), ("jit", "generated_spin"), ("jit-twice-mapped", "generated_spin")])
+# Between a library's code and its data, as is usual on arm64.
+GAP = "-Wl,-z,noseparate-code,-z,max-page-size=65536"
+
+
+@pytest.mark.parametrize("mode,name,flags", [
+    ("memfd-program", "spin", ""), ("memfd-library", "in_library", ""),
+    ("moved-library", "in_library", ""), ("moved-library", "in_library", GAP),
+    ("member", "in_library", ""), ("jit", "generated_spin", ""),
+    ("jit-twice-mapped", "generated_spin", "")])
 @pytest.mark.parametrize("attach", [False, True], ids=["started", "attached"])
-def test_code_that_is_in_no_plain_file(mode, name, attach, source, tmp_path):
+def test_code_that_is_in_no_plain_file(mode, name, flags, attach, source, tmp_path):
     app = program(tmp_path / "files/app")
-    # With a gap between its code and its data, as is usual on arm64.
-    library = Binary(program(tmp_path / "files/lib.so", "in_library", *LIBRARY,
-                             "-Wl,-z,noseparate-code,-z,max-page-size=65536"))
+    library = Binary(program(tmp_path / "files/lib.so", "in_library", *LIBRARY, *flags.split()))
     arguments = [library.path]
     if mode == "member":
         start, member = 1 << 16, zipfile.ZipInfo("lib.so")

@@ -53,12 +53,12 @@ def assert_script_nearly_as_reference(recording, *arguments):
     """A live sample may fall where the two differ by design, such as in the loader's start-up.
     A fault in unwinding any of the workload's kinds of frame spoils many more than these."""
     strays = 5
-    text, expected = both_scripts(recording, *arguments)
-    pairs = list(zip(*(without_arm64_quirks(each).split("\n\n") for each in (text, expected)),
-                     strict=True))
+    text, their_text = both_scripts(recording, *arguments)
+    found, expected = without_arm64_quirks(text), without_arm64_quirks(their_text)
+    pairs = list(zip(found.split("\n\n"), expected.split("\n\n"), strict=True))
     assert len(pairs) > 4 * strays
     if sum(ours != theirs for ours, theirs in pairs) > strays:
-        assert_same_text(without_arm64_quirks(text), without_arm64_quirks(expected))
+        assert_same_text(found, expected)
     return text
 
 
