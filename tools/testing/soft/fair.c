@@ -124,7 +124,32 @@ static void pool(char **arguments)
 	}
 }
 
-/* The same, with a new process for each job. */
+static void *do_one_job(void *unused)
+{
+	part_a(job_size);
+	return NULL;
+}
+
+/* TIME SIZE THREADS: jobs of one size, in a pool or, with 0 threads, each in a new one. */
+static void regular_jobs(char **arguments)
+{
+	long threads = number(arguments[2]);
+
+	job_size = number(arguments[1]);
+	for (long i = 0; i < threads; i++)
+		start_thread(serve_jobs, NULL);
+	while (has_time_left(arguments)) {
+		if (threads) {
+			sem_post(&job_given);
+			sem_wait(&job_done);
+		} else {
+			pthread_join(start_thread(do_one_job, NULL), NULL);
+		}
+		part_b(job_size);
+	}
+}
+
+/* As pool(), with a new process for each job. */
 static void short_lives(char **arguments)
 {
 	while (has_time_left(arguments)) {
@@ -141,19 +166,26 @@ static void short_lives(char **arguments)
 	}
 }
 
+/* Each read of a thread's clock lets the scheduler end its turn before the tick. */
+static void count_at_length(long limit)
+{
+	count_to(job_size * limit);
+}
+
 static void *work_once(void *unused)
 {
 	sem_wait(&job_given);
-	burn(count_to, 30);
+	burn(count_at_length, 30);
 	sem_post(&job_done);
 	return NULL;
 }
 
-/* AT_ONCE: 100 threads that sleep, and then work for 30 ms, so many at a time. */
+/* AT_ONCE LENGTH: 100 threads that sleep, and then work for 30 ms, so many at a time. */
 static void wake_once(char **arguments)
 {
 	long at_once = number(arguments[0]);
 
+	job_size = number(arguments[1]);
 	for (int i = 0; i < 100; i++)
 		start_thread(work_once, NULL);
 	usleep(300000);
@@ -184,6 +216,32 @@ static void small_handler(char **arguments)
 	for (; has_time_left(arguments); rounds += 10 * JOB)
 		part_b(10 * JOB);
 	printf("%f\n", 100.0 * (double)handled / (double)(handled + rounds));
+}
+
+static volatile sig_atomic_t rings;
+
+static void ring(int number)
+{
+	rings++;
+}
+
+/* It leaves its arguments and its stack as they were. */
+static void spin_in_handler(int number)
+{
+	while (!rings)
+		continue;
+}
+
+/* All time is spent in a handler. */
+static void busy_handler(char **arguments)
+{
+	long time = number(arguments[0]);
+
+	signal(SIGVTALRM, ring);
+	signal(SIGUSR1, spin_in_handler);
+	setitimer(ITIMER_VIRTUAL,
+		  &(struct itimerval){ .it_value = { time / 1000, time % 1000 * 1000 } }, NULL);
+	raise(SIGUSR1);
 }
 
 /* A tenth of the time is work between long calls. Prints that in milliseconds. */
@@ -241,10 +299,11 @@ static void publishes(char **arguments)
 int main(int argc, char **argv)
 {
 	static const struct subject subjects[] = {
-		SUBJECT(parts),	    SUBJECT(misses),
-		SUBJECT(pool),	    SUBJECT(short_lives),
-		SUBJECT(wake_once), SUBJECT(small_handler),
-		SUBJECT(publishes), SUBJECT(between_long_calls),
+		SUBJECT(parts),	       SUBJECT(misses),
+		SUBJECT(pool),	       SUBJECT(short_lives),
+		SUBJECT(wake_once),    SUBJECT(small_handler),
+		SUBJECT(publishes),    SUBJECT(between_long_calls),
+		SUBJECT(regular_jobs), SUBJECT(busy_handler),
 	};
 
 	return run_subject(subjects, COUNT(subjects), argv);

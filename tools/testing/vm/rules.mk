@@ -8,7 +8,8 @@ VM := tools/testing/vm
 GUEST_SOURCES := $(VM)/init.c $(if $(GUEST_ARCH),$(wildcard $(VM)/$(GUEST_ARCH)/*.c))
 guest-programs: $(O)/perf $(GUEST_SOURCES:$(VM)/%.c=$(O)/vm/%)
 ifeq ($(GUEST_ARCH),arm64)
-guest-programs: $(O)/ground_truth $(O)/unit/soft_runner_test $(O)/unit/soft_arm64_instructions_test
+guest-programs: $(O)/ground_truth $(O)/unit/soft_runner_test $(O)/unit/soft_handler_test \
+	$(O)/unit/soft_arm64_instructions_test
 endif
 
 $(O)/vm/%: $(O)/$(VM)/%.o

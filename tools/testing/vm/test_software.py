@@ -83,8 +83,9 @@ def test_the_shell_test_of_linux_as_an_ordinary_user():
 
 @pytest.mark.parametrize("machine", [MACHINE, WITHOUT_EXTENSIONS][:1 + FULL])
 def test_instructions_against_the_cpu(machine):
-    succeed(f"./soft_runner_test && ./soft_arm64_instructions_test {100000 if FULL else 4000}",
-            machine, files=[built("unit/soft_runner_test"),
+    succeed("./soft_runner_test && ./soft_handler_test && "
+            f"./soft_arm64_instructions_test {100000 if FULL else 4000}",
+            machine, files=[built("unit/soft_runner_test"), built("unit/soft_handler_test"),
                             built("unit/soft_arm64_instructions_test")])
 
 

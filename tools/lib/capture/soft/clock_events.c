@@ -23,23 +23,26 @@ static void take_sample(struct clock_ring *ring, const u64 *ip, const struct tra
 {
 	struct clock_events *events = ring->events;
 	struct clock_alarm alarm = { trailer->time, (pid_t)trailer->pid, (pid_t)trailer->tid, NEVER,
-				     0 };
+				     (pid_t)trailer->tid == ring->alarm.tid };
+	struct clock_sample sample = { alarm.pid, alarm.tid, ring->cpu, events->period, *ip };
 
 	if (*events->enabled)
-		alarm.due_in = roster_credit(events->roster, alarm.pid, alarm.tid,
-					     ring->leaves_the_young ? AGE_GROWN : AGE_ANY,
-					     events->period, *ip);
+		alarm.due_in = roster_credit_alarm(events->roster, &sample,
+						   ring->leaves_the_young ? AGE_GROWN : AGE_ANY);
 	if (alarm.due_in == NEVER)
 		ring->last_young_alarm = alarm.time;
 	else
 		ring->last_grown_alarm = alarm.time;
-	/* While one thread has the CPU, only the sample that makes its stop due need wake us. */
-	if (alarm.tid == ring->alarm.tid && alarm.due_in != NEVER &&
-	    alarm.due_in > 2 * events->period)
-		alarm.quiet_until = alarm.time +
-				    (alarm.due_in - 1) / events->period * events->period +
-				    events->period / 2;
 	ring->alarm = alarm;
+}
+
+/* While one thread has the CPU, only the sample that makes its stop due need wake us. */
+u64 clock_quiet_until(const struct clock_events *events, const struct clock_alarm *alarm)
+{
+	if (!alarm->is_repeat || alarm->due_in == NEVER || alarm->due_in <= 2 * events->period)
+		return 0;
+	return alarm->time + (alarm->due_in - 1) / events->period * events->period +
+	       events->period / 2;
 }
 
 static bool has_gained_privileges(pid_t pid)

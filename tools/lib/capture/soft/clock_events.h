@@ -17,8 +17,8 @@ struct clock_alarm {
 	u64 time; /* 0 for none */
 	pid_t pid;
 	pid_t tid;
-	u64 due_in; /* as from roster_credit() */
-	u64 quiet_until; /* no stop is likely to fall due before this */
+	u64 due_in; /* as from roster_credit_alarm() */
+	bool is_repeat; /* the one before it found the same thread */
 };
 
 struct clock_ring {
@@ -46,6 +46,9 @@ struct clock_events {
 int clock_events_open(struct clock_events *events, const struct target *target,
 		      const pid_list *threads, unsigned int nr_cpus);
 void clock_events_close(struct clock_events *events);
+
+/* No stop is likely to fall due on the @alarm's CPU before this time, which may be 0. */
+u64 clock_quiet_until(const struct clock_events *events, const struct clock_alarm *alarm);
 
 /* Credits the samples, and passes the other records on. Any thread may call these. */
 struct clock_alarm clock_ring_drain(struct clock_ring *ring);

@@ -35,6 +35,8 @@ bool isa_is_native(const struct thread_regs *regs);
 bool isa_in_syscall(const struct thread_regs *regs);
 /* Whether it may not yet have got past the instruction to which a system call or fault returned. */
 bool isa_has_just_returned(const struct thread_regs *regs);
+/* Whether its registers are as Linux leaves them for a signal handler. */
+bool isa_enters_handler(const struct thread_regs *regs);
 /* At the entry of a system call, the call; at its exit, the result. False elsewhere. */
 bool isa_get_syscall(const struct thread_regs *regs, struct syscall_state *call, s64 *result);
 /* For a thread that is attached but not stopped: notes what a restart of its call would need. */

@@ -50,7 +50,7 @@ struct post {
 
 	/* These are the present watcher's. */
 	struct clock_ring *ring; /* or NULL */
-	u64 quiet_until; /* as its last alarm had it */
+	struct clock_alarm alarm; /* the last one; after a stop, as if it had come just then */
 	struct ticks ticks;
 	int timer; /* a timerfd */
 	u64 timer_due;

@@ -7,6 +7,7 @@
 #define BRPERF_CAPTURE_SOFT_ROSTER_H
 
 #include "capture/soft/bystanders.h"
+#include "capture/soft/ledger.h"
 #include "capture/soft/lock.h"
 
 /*
@@ -14,8 +15,9 @@
  * the same ages, or never. For so long after its birth, a thread is sampled by the tick instead.
  */
 #define YOUTH (100 * MILLISECOND)
+#define SPACING_MAX (48 * MILLISECOND) /* of stops, unless the period is longer */
 #define STACKS_A_STOP_MAX 64
-#define PLACES_MAX 16
+#define PLACES_MAX 32
 
 /* Why time went without samples. */
 enum omission {
@@ -38,12 +40,13 @@ struct omissions {
 /* What a stop is to make up for. */
 struct debt {
 	u64 time;
+	bool was_put_off;
 	bool runs_end_early; /* as some of the thread's last ones did */
 	u32 nr_places;
 	u64 places[PLACES_MAX]; /* where the kernel's clock found the thread meanwhile */
 };
 
-/* The debts of young threads of one name that ended before they could be stopped. */
+/* The debts that threads of one name have left, as they ended or slept on before they were stopped. */
 struct legacy {
 	u64 time;
 	char name[THREAD_NAME_BYTES];
@@ -57,13 +60,13 @@ struct roster {
 	VEC(struct process) processes; /* by pid */
 	bool closed; /* only the threads that were added are recorded */
 	u64 period; /* of stacks */
-	u64 stops;
 	u64 stop_cost; /* a running average */
+	u64 brief_until; /* in all_time: so long, some thread may be about to work only briefly */
 	u64 seed;
 	u64 serial; /* of the latest news of a process */
 	u64 last_birth;
 	size_t additions; /* since the last sweep */
-	size_t swept;
+	size_t swept, debtors_swept;
 	u64 user_time; /* at least this much has passed while sampling was on, as sweeps have found */
 	u64 spell; /* raised while it is off */
 	struct legacy legacy;
@@ -87,6 +90,14 @@ u64 roster_last_birth(struct roster *roster);
 void roster_sweep(struct roster *roster, bool enabled, pid_list *threads, pid_list *processes);
 bool roster_have_ended(struct roster *roster);
 
+/* Of the kernel's CPU clock. */
+struct clock_sample {
+	pid_t pid, tid;
+	unsigned int cpu;
+	u64 period;
+	u64 place;
+};
+
 enum age {
 	AGE_ANY,
 	AGE_YOUNG,
@@ -94,23 +105,26 @@ enum age {
 };
 
 /*
- * Counts @time for a thread of this @age that was seen in user mode, at @place if that is not 0.
- * Returns how much more makes a stop due: 0 if one is, and NEVER if it was not counted.
+ * These count time for a thread that was seen in user mode, if it is of this @age. The first
+ * returns as roster_due_in(), or NEVER if it was not counted; the second, whether a stop is due.
  */
-u64 roster_credit(struct roster *roster, pid_t pid, pid_t tid, enum age age, u64 time, u64 place);
-/*
- * A tick has found the thread. A stop that misses a long-lived thread is made up for later, so a
- * young one takes on what its namesakes have left, or short jobs would count too seldom.
- */
-void roster_inherit(struct roster *roster, pid_t tid, const char *name);
-bool roster_is_owed(struct roster *roster, pid_t tid);
+u64 roster_credit_alarm(struct roster *roster, const struct clock_sample *sample, enum age age);
+bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum age age,
+			const struct ledger_entry *entry);
+/* How much more time makes a stop due: 0 if one is. */
+u64 roster_due_in(struct roster *roster, pid_t tid);
 /* The time between the stops of a thread. */
 u64 roster_spacing(struct roster *roster);
+/* Whether there are threads, besides a process's first, that have hardly run yet. */
+bool roster_has_brief_threads(struct roster *roster);
 /* An address may no longer mean what it did. */
 void roster_forget_places(struct roster *roster, pid_t tid);
+/* Leaves the debt for the next stop, unless the last one has done so. Returns whether it has. */
+bool roster_put_off(struct roster *roster, pid_t tid);
 struct debt roster_take_debt(struct roster *roster, pid_t tid);
 /* After a stop that took @cost, and left @unpaid time of the debt. */
-void roster_note_stop(struct roster *roster, pid_t tid, u64 unpaid, bool ended_early, u64 cost);
+void roster_note_stop(struct roster *roster, const struct sighting *seen, u64 unpaid,
+		      bool ended_early, u64 cost);
 /* Why the thread, which need not be known, could not be stopped. */
 void roster_excuse(struct roster *roster, pid_t tid, enum omission why, const char *name);
 struct omissions roster_omissions(struct roster *roster);

@@ -17,8 +17,10 @@
 #define LAST_LOOK_SLOWNESS 4
 #define LAST_LOOKS_MAX 4
 #define CALLS_FOLLOWED_MAX 8
-/* Stopping it, and the program's own part: two switches, and the caches that it finds cold. */
-#define UNSEEN_COST (50 * MICROSECOND)
+/* Stopping it, and the program's own two switches. */
+#define UNSEEN_COST (25 * MICROSECOND)
+/* The program loses about half as much again as our work takes, to caches that it finds cold. */
+#define WITH_COLD_CACHES(time) ((time)*3 / 2)
 
 struct stop {
 	struct watcher *watcher;
@@ -221,8 +223,20 @@ static void sample(struct stop *stop)
 	release(stop);
 	paid = sampler_finish(stop->desk->sampler, &debt, stop->stamp);
 	desks_leave(desks, stop->desk);
-	roster_note_stop(stop->roster, seen->tid, paid ? 0 : debt.time, ended_early,
-			 own_cpu_time() - began + UNSEEN_COST);
+	roster_note_stop(stop->roster, seen, paid ? 0 : debt.time, ended_early,
+			 WITH_COLD_CACHES(own_cpu_time() - began) + UNSEEN_COST);
+}
+
+/*
+ * Linux may deliver a signal that came with the timer's interrupt before it lets us have the CPU.
+ * A thread that is in the same state at the next stop is taken to be busy there.
+ */
+static bool is_where_it_was_found(struct stop *stop)
+{
+	const struct thread_regs *regs = &stop->hold.regs;
+
+	return !isa_in_syscall(regs) &&
+	       !(isa_enters_handler(regs) && roster_put_off(stop->roster, stop->seen->tid));
 }
 
 void stop_and_sample(struct watcher *watcher, const struct sighting *seen)
@@ -236,7 +250,7 @@ void stop_and_sample(struct watcher *watcher, const struct sighting *seen)
 	    stop.hold.state == HOLD_STOPPED) {
 		if (!isa_is_native(&stop.hold.regs))
 			excuse(&stop, OMITTED_FOREIGN);
-		else if (!isa_in_syscall(&stop.hold.regs))
+		else if (is_where_it_was_found(&stop))
 			sample(&stop);
 	}
 	if (!release(&stop))

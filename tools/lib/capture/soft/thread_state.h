@@ -5,9 +5,10 @@
 
 #include <sys/types.h>
 
-#include "types.h"
+#include "capture/soft/clock.h"
 
 #define THREAD_NAME_BYTES 16
+#define STAT_TIME_UNIT (10 * MILLISECOND)
 #define SIGNAL_BIT(number) BIT((number)-1)
 
 /* It changes with an exec. */
@@ -26,7 +27,7 @@ struct thread_stat {
 	int exit_signal; /* -1 for any thread but a process's first */
 	u32 threads;
 	u32 cpu;
-	u64 user_time; /* these two in hundredths of a second */
+	u64 user_time; /* these two in STAT_TIME_UNITs */
 	u64 system_time;
 	u64 mapped_bytes;
 	struct program_id program;

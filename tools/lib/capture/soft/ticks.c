@@ -8,7 +8,8 @@
 /* Of the last 8 looks, so many may find another thread or system time, and all is still steady. */
 #define CHANGES_MAX 2
 #define PACE_MEMORY (250 * MILLISECOND)
-#define STRIDE_MAX 8
+#define THINNING_MAX 8
+#define PLAN_UNIT 256
 /* Looks may take this share of a CPU. */
 #define COST_ONE_IN 4
 /* A process that has run for so many ticks without meeting one may be out of step with them. */
@@ -42,6 +43,7 @@ struct search {
 	struct suspect *suspect;
 	bool just_ticked; /* what its clocks gained, they gained at this tick */
 	u64 user, system, runtime; /* those gains */
+	bool charges_count; /* none that is new to us comes from a tick that was left out */
 	bool has_news; /* of processes or threads */
 	u64 gain; /* in the runtime of the thread that is seen */
 	enum whereabouts whereabouts;
@@ -84,18 +86,53 @@ void ticks_deinit(struct ticks *ticks)
 	vec_free(&ticks->suspects);
 }
 
-/* Between the stops of threads that stay in user mode and on their CPUs, there is nothing to see. */
-void ticks_plan(struct ticks *ticks, u64 now)
+/* The CPUs agree on the first tick from @next on that counts. Whoever asks first chooses it. */
+static struct tick_plan agree_on_plan(struct tick_pace *pace, u64 next, u64 stride)
 {
-	bool steady = ticks->pace->unsteady_at + PACE_MEMORY < now;
-	u64 stride = steady ? roster_spacing(ticks->roster) / ticks->timing.length : 1;
-	u64 apart = min(max(stride, 1), STRIDE_MAX) * ticks->timing.length;
-	u64 thinned = ticks->pace->thinning * ticks->timing.length;
+	u64 plan = pace->plan;
 
-	ticks->due = now - (now + apart - ticks->timing.phase) % apart + apart;
-	ticks->weight = apart;
-	if (!steady && thinned > apart)
-		ticks->weight = (ticks->due - ticks->timing.phase) % thinned ? 0 : thinned;
+	while (plan / PLAN_UNIT < next) {
+		u64 last = plan / PLAN_UNIT, strides = (next - last + stride - 1) / stride;
+		u64 fresh = (last + strides * stride) * PLAN_UNIT + stride;
+
+		if (atomic_compare_exchange_strong(&pace->plan, &plan, fresh))
+			plan = fresh;
+	}
+	return (struct tick_plan){ plan / PLAN_UNIT, plan % PLAN_UNIT };
+}
+
+/* Uneven strides keep step with less of a program's regular work. */
+static u64 choose_stride(const struct ticks *ticks, u64 now, bool steady)
+{
+	u64 spacing = roster_spacing(ticks->roster), length = ticks->timing.length;
+	u64 apart = min(spacing / 2 + hash_mix(hash_mix(0, now), 0) % spacing, SPACING_MAX);
+	u64 stride = (apart + length / 2) / length;
+
+	/* Among threads that take turns, a brief one could fall between the looks. */
+	if (!stride || ticks->pace->crowded_at + PACE_MEMORY > now ||
+	    (!steady && roster_has_brief_threads(ticks->roster)))
+		stride = 1;
+	return steady ? stride : max(stride, ticks->pace->thinning);
+}
+
+/*
+ * Only as many ticks count as there are to be stops. Unless all is steady, the totals are read at
+ * the tick before too, so that the look can tell what its own tick has charged.
+ */
+void ticks_plan(struct ticks *ticks, u64 now, bool in_crowd)
+{
+	const struct tick_timing *timing = &ticks->timing;
+	u64 next = (now - timing->phase) / timing->length + 1, due;
+	bool steady = ticks->pace->unsteady_at + PACE_MEMORY < now;
+
+	if (in_crowd)
+		ticks->pace->crowded_at = now;
+	if (ticks->plan.tick < next)
+		ticks->plan = agree_on_plan(ticks->pace, next, choose_stride(ticks, now, steady));
+	ticks->pursues = ticks->pursues && !roster_due_in(ticks->roster, ticks->last_seen);
+	due = ticks->pursues ? next : max(next, ticks->plan.tick - !steady);
+	ticks->due = timing->phase + due * timing->length;
+	ticks->weight = due == ticks->plan.tick ? ticks->plan.stride * timing->length : 0;
 }
 
 u64 ticks_next_wake(const struct ticks *ticks, u64 now)
@@ -126,6 +163,44 @@ static bool read_schedule(struct ticks *ticks, struct suspect_thread *thread,
 	return read;
 }
 
+static u64 user_part(u64 time, u64 user, u64 system)
+{
+	return system ? (u64)((double)time * (double)user / (double)(user + system)) : time;
+}
+
+static struct ledger_entry weigh(const struct search *search)
+{
+	const struct suspect *suspect = search->suspect;
+	const struct ticks *ticks = search->ticks;
+	struct ledger_entry entry = {
+		.time = ticks->weight,
+		.thread_time = search->seen->stat.user_time * STAT_TIME_UNIT,
+		.process_time = user_part(suspect->runtime, suspect->user, suspect->system),
+		.charged = search->seen->stat.threads == 1 ? suspect->user : 0,
+	};
+
+	/* The ticks that have passed meanwhile have had no look. */
+	if (search->whereabouts == WENT_FIRST)
+		entry.time += min(search->look->arrival->waited, search->gain) /
+			      ticks->timing.length * ticks->timing.length;
+	/* Where both totals moved, by other threads or at ticks that we left out, we cannot tell. */
+	entry.time = user_part(entry.time, search->user, search->system);
+	return entry;
+}
+
+/*
+ * A short command can end before its own CPU's watcher has had the time to find it. With a single
+ * thread, its charge tells any watcher that the tick was its own.
+ */
+static void credit_from_afar(const struct search *search)
+{
+	const struct sighting *seen = search->seen;
+	struct ledger_entry entry = weigh(search);
+
+	if (search->charges_count && search->user && entry.charged)
+		roster_credit_tick(search->ticks->roster, seen, search->look->age, &entry);
+}
+
 /* Returns whether the thread has run. Sets the search's whereabouts. */
 static bool examine(struct search *search, struct suspect_thread *thread)
 {
@@ -142,7 +217,10 @@ static bool examine(struct search *search, struct suspect_thread *thread)
 	search->suspect->unexplained -= (s64)search->gain;
 	seen->tid = thread->tid;
 	clues.ran_then = search->just_ticked && search->gain == search->runtime;
+	seen->stat.threads = 0; /* if it has gone */
 	search->whereabouts = sighting_locate(seen, search->look->arrival, clues);
+	if (search->whereabouts == ELSEWHERE)
+		credit_from_afar(search);
 	return true;
 }
 
@@ -316,10 +394,9 @@ static void add_suspect(struct ticks *ticks, pid_t pid)
 	vec_push(&ticks->suspects, suspect);
 }
 
-static bool search_new_processes(struct search *search)
+static void add_new_suspects(struct search *search)
 {
 	struct ticks *ticks = search->ticks;
-	size_t first_new = ticks->suspects.count;
 	pid_list news = {};
 
 	search->look->find_news(search->look->context);
@@ -328,6 +405,13 @@ static bool search_new_processes(struct search *search)
 		add_suspect(ticks, *pid);
 	search->has_news = news.count;
 	vec_free(&news);
+}
+
+static bool search_new_processes(struct search *search)
+{
+	size_t first_new = search->ticks->suspects.count;
+
+	add_new_suspects(search);
 	return search_processes(search, first_new);
 }
 
@@ -350,48 +434,48 @@ static void count_look(struct ticks *ticks, const struct search *search, bool hi
 	ticks->looks++;
 	/* One look that was held up must not count for much, nor one for which no thread waited. */
 	ticks->cost += ((s64)min(hit ? cost : cost / 8, ticks->timing.length) - ticks->cost) / 16;
-	thinning = min(1 + ticks->cost * COST_ONE_IN / ticks->timing.length, STRIDE_MAX);
+	thinning = min(1 + ticks->cost * COST_ONE_IN / ticks->timing.length, THINNING_MAX);
 	if (thinning >= pace->thinning || pace->thinned_at + PACE_MEMORY < ticks->due) {
 		pace->thinning = thinning;
 		pace->thinned_at = ticks->due;
 	}
 }
 
-/* So that the next look can tell what its own tick has charged. */
 static void read_totals_only(struct search *search)
 {
-	vec_for_each(suspect, &search->ticks->suspects)
-		read_totals(search, *suspect);
+	struct ticks *ticks = search->ticks;
+
+	ticks->totals_read_at = ticks->due;
+	add_new_suspects(search);
+	for (size_t at = ticks->suspects.count; at--;)
+		if (!read_totals(search, ticks->suspects.items[at]))
+			forget_suspect(ticks, at);
 }
 
 bool ticks_look(struct ticks *ticks, const struct tick_look *look, struct sighting *seen)
 {
 	struct search search = { .ticks = ticks, .look = look, .seen = seen };
-	u64 started = clock_now(), time = ticks->weight;
+	u64 started = clock_now();
+	struct ledger_entry entry;
 	bool hit;
 
+	search.charges_count = ticks->plan.stride == 1 ||
+			       ticks->totals_read_at + ticks->timing.length == ticks->due;
 	ticks->sees_others_churn = false;
 	/* Processes that had grown up are to be heard of again. */
 	if (look->finds_all && !ticks->found_all)
 		ticks->serial = 0;
 	ticks->found_all = look->finds_all;
-	if (!time) {
+	if (!ticks->weight && !ticks->pursues) {
 		read_totals_only(&search);
 		return false;
 	}
 	hit = search_processes(&search, 0) || search_new_processes(&search);
 	count_look(ticks, &search, hit, clock_now() - started);
+	ticks->pursues = hit;
 	if (!hit)
 		return false;
-	/* The ticks that have passed meanwhile have had no look. */
-	if (search.whereabouts == WENT_FIRST)
-		time += min(look->arrival->waited, search.gain) / ticks->timing.length *
-			ticks->timing.length;
-	/* Where both totals moved, by other threads or at ticks that we left out, we cannot tell. */
-	if (search.system)
-		time = (u64)((double)time * (double)search.user /
-			     (double)(search.user + search.system));
-	roster_inherit(ticks->roster, seen->tid, seen->stat.name);
-	roster_credit(ticks->roster, seen->pid, seen->tid, look->age, time, 0);
-	return search.whereabouts == DISPLACED && roster_is_owed(ticks->roster, seen->tid);
+	entry = weigh(&search);
+	return roster_credit_tick(ticks->roster, seen, look->age, &entry) &&
+	       search.whereabouts == DISPLACED;
 }

@@ -16,18 +16,28 @@
 
 /* All CPUs look at the same ticks. Since a stop moves a thread, any other way would be unfair. */
 struct tick_pace {
+	_Atomic u64 plan; /* the latest struct tick_plan, in one word */
+	_Atomic u64 crowded_at;
 	_Atomic u64 unsteady_at;
 	_Atomic u32 thinning; /* where searches are dear, one is made in so many ticks */
 	_Atomic u64 thinned_at;
+};
+
+struct tick_plan {
+	u64 tick; /* the number of the next one that counts */
+	u64 stride; /* for how many */
 };
 
 struct ticks {
 	struct tick_pace *pace;
 	struct roster *roster;
 	struct tick_timing timing;
+	struct tick_plan plan;
 	u64 due; /* the time of the next look */
 	u64 stir_at; /* a wake-up before it, if that has not passed */
-	u64 weight; /* the time that it stands for; 0 if it is to make no search */
+	u64 weight; /* the time that it stands for; 0 if that tick does not count */
+	u64 totals_read_at; /* those of all processes, at a tick that does not count */
+	bool pursues; /* the thread that the last look found is still owed its stop */
 	size_t spare_files; /* how many more may be kept open */
 	VEC(struct suspect *) suspects; /* processes, the last one seen first */
 	u64 serial; /* of the roster's news */
@@ -54,8 +64,8 @@ void ticks_init(struct ticks *ticks, struct roster *roster, struct tick_pace *pa
 		size_t spare_files);
 void ticks_deinit(struct ticks *ticks);
 
-/* Sets the time of the next look. */
-void ticks_plan(struct ticks *ticks, u64 now);
+/* Sets the time of the next look. In a crowd, a thread's turns are too short to leave ticks out. */
+void ticks_plan(struct ticks *ticks, u64 now, bool in_crowd);
 /* When to wake up: for that look, or before it. */
 u64 ticks_next_wake(const struct ticks *ticks, u64 now);
 /* Just after that time: credits the displaced thread. Returns whether it is to be stopped now. */

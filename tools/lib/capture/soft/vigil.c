@@ -12,7 +12,7 @@
  * Linux 6.12 lets a thread with a shorter slice than the running one's go first, and in a crowd the
  * shortest. But its end can cut a tick's search short.
  */
-#define TIME_SLICE (600 * MICROSECOND)
+#define TIME_SLICE (300 * MICROSECOND)
 #define CROWD_ALARM_SLICE (150 * MICROSECOND)
 #define NICE_ADVANTAGE 15
 /* The rest of the interrupt that wakes us takes no longer than this, or than so many looks. */
@@ -109,14 +109,15 @@ static void sleep_on_ring_or_timer(struct post *post, bool ticking, u64 now, str
 	bool ticks_suffice =
 		ticking && (ticks_find_all(post, now) || runs_only_the_young(post->ring, now));
 	bool listens = post->ring && post->watch->enabled && !ticks_suffice;
-	bool naps = listens && post->quiet_until > now;
+	u64 quiet_until = clock_quiet_until(&post->watch->events, &post->alarm);
+	bool naps = listens && quiet_until > now;
 	u64 slice = listens && now < post->crowded_until ? CROWD_ALARM_SLICE : TIME_SLICE;
-	u64 until = naps ? post->quiet_until : NEVER;
+	u64 until = naps ? quiet_until : NEVER;
 
 	if (slice != post->time_slice)
 		ask_for_slice(post, slice);
 	if (ticking) {
-		ticks_plan(&post->ticks, now);
+		ticks_plan(&post->ticks, now, now < post->crowded_until);
 		until = min(until, max(ticks_next_wake(&post->ticks, now), now));
 	}
 	waking->at_tick = ticking && until >= post->ticks.due - post->ticks.timing.doubt;

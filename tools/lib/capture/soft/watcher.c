@@ -56,7 +56,7 @@ static bool sight_by_alarm(struct post *post, struct waking *waking, struct sigh
 	struct clues clues = { .ran_then = true };
 
 	*seen = (struct sighting){ .pid = alarm.pid, .tid = alarm.tid };
-	post->quiet_until = alarm.quiet_until;
+	post->alarm = alarm;
 	return !alarm.due_in && was_woken_by_alarm(waking, alarm.time) &&
 	       thread_read_schedule(&post->schedule_file, seen->tid, &seen->schedule) &&
 	       sighting_locate(seen, &waking->arrival, clues) == DISPLACED;
@@ -105,6 +105,13 @@ static void come_back(struct watcher *watcher)
 	watcher->may_be_away = false;
 }
 
+/* The thread's clock has stood still, and its debt is paid if the stop has come about. */
+static void renew_alarm(struct post *post)
+{
+	post->alarm.time = clock_now();
+	post->alarm.due_in = roster_due_in(&post->watch->roster, post->alarm.tid);
+}
+
 static void keep_post(struct watcher *watcher)
 {
 	struct post *post = watcher->post;
@@ -119,11 +126,15 @@ static void keep_post(struct watcher *watcher)
 		watcher->serves_once = waking.in_crowd;
 		watcher->searches = waking.at_tick;
 		post->watch->searching += waking.at_tick;
-		if ((waking.at_tick && sight_by_tick(post, &waking, &seen)) ||
-		    (post->ring && sight_by_alarm(post, &waking, &seen)))
+		if (waking.at_tick && sight_by_tick(post, &waking, &seen)) {
 			stop_and_sample(watcher, &seen);
-		else
+		} else if (post->ring && sight_by_alarm(post, &waking, &seen)) {
+			stop_and_sample(watcher, &seen);
+			if (!watcher->relieved)
+				renew_alarm(post);
+		} else {
 			should_stay = waking.at_tick && post->ticks.sees_others_churn;
+		}
 		watcher_end_search(watcher);
 		come_back(watcher);
 		if (watcher->serves_once)

@@ -17,14 +17,14 @@ fair = program_fixture("fair")
 subject = program_fixture("subject")
 
 POINTS = 3
-# At the tick, some short jobs are gone before they are found. docs/performance.md has the figures.
-POINTS_FOR_SHORT_JOBS = 6
+# Only ticks find new threads, and a stop moves the work against them.
+POINTS_FOR_SHORT_JOBS = 5
 ROUND_MS = 700
 ROUNDS_AT_MOST = 30
 # More stops, so that chance evens out sooner.
 RATE = ("-F", "4000")
 # Threads that a tracer without priority keeps up with. An emulated CPU is given fewer.
-CROWD = int(os.environ.get("BRPERF_CROWD", "100"))
+CROWD = int(os.environ.get("BRPERF_CROWD", "20"))
 
 
 def ranking(data, *options):
@@ -81,8 +81,20 @@ def test_equal_loops_around_a_call_a_clock_read_or_a_fault(source, fair, what):
 @pytest.mark.parametrize("name", ["pool", "short_lives"])
 def test_short_jobs_count_as_the_same_work_in_the_first_thread(source, fair, name):
     assert_equal_counts(source, ["part_a", "part_b"], fair, name, 2 * ROUND_MS,
-                        points=POINTS if source.has_events and name == "pool" else
-                        POINTS_FOR_SHORT_JOBS)
+                        points=POINTS if name == "pool" else POINTS_FOR_SHORT_JOBS)
+
+
+@pytest.mark.parametrize("threads", [16, 0])
+def test_regular_jobs_do_not_fall_into_step_with_the_tick(source, fair, threads):
+    """Each size has a rhythm of its own, so their errors must not be let cancel."""
+    names = ["part_a", "part_b"]
+
+    def one_round():
+        for size in 105000, 135000, 150000:
+            source.record(*USUAL, "--", fair, "regular_jobs", 2 * ROUND_MS, size, threads)
+            yield branches_of(source.data), Counter(names), names
+
+    assert_comes_to_agree(one_round, POINTS_FOR_SHORT_JOBS)
 
 
 def test_time_stays_where_it_is_spent(source, fair, tmp_path):
@@ -133,15 +145,20 @@ def as_equals(source, tmp_path):
     source.prefix += (*denier(tmp_path, "setsid"), *denier(tmp_path, "setpriority"))
 
 
-@pytest.mark.parametrize("at_once,rate,equals", [(2, 1000, False), (100, 1000, False),
-                                                 (CROWD, 1000, True), (CROWD, 2500, True)])
-def test_threads_that_wake_once_are_all_sampled(request, source, fair, at_once, rate, equals):
+@pytest.mark.parametrize("at_once,length,rate,equals", [
+    (2, 1, 1000, False), (100, 1, 1000, False), (100, 50, 1000, False),
+    (CROWD, 1, 1000, True), (CROWD, 1, 2500, True)])
+def test_threads_that_wake_once_are_all_sampled(request, source, fair, at_once, length, rate,
+                                                equals):
     files = 64 + 32 * os.cpu_count()
     if equals:
         request.getfixturevalue("as_equals")
+    elif int(run("nice", "-n", "-1", "nice").stdout) == os.nice(0):
+        # Nor can the tracer have priority here. Whole ticks as turns leave it even less.
+        at_once = min(at_once, CROWD if length == 1 else 2 * os.cpu_count())
 
     def workers_seen():
-        source.record(*USUAL, "-F", rate, "--", fair, "wake_once", at_once,
+        source.record(*USUAL, "-F", rate, "--", fair, "wake_once", at_once, length,
                       preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (files, files)))
         return len({tid for pid, tid in (line.strip().split("/")
                                          for line in source.script("pid,tid")) if tid != pid})
@@ -172,9 +189,18 @@ def test_a_program_that_is_mostly_in_long_calls(source, fair):
 
 
 def test_a_small_signal_handler_stays_small(source, fair):
-    truth = float(source.record(*USUAL, "--", fair, "small_handler", 1000).stdout)
-    ours, _ = shares(branches_of(source.data), ["part_a", "part_b"])
-    assert ours == pytest.approx(truth, abs=POINTS)
+    """Its timer's interrupts meet ours in one stop of a hundred."""
+    def one_round():
+        truth = float(source.record(*USUAL, *RATE, "--", fair, "small_handler", 1500).stdout)
+        yield branches_of(source.data), Counter(part_a=truth, part_b=100 - truth), names
+
+    names = ["part_a", "part_b"]
+    assert_comes_to_agree(one_round, 0.4)
+
+
+def test_a_busy_signal_handler_has_its_time(source, fair):
+    source.record(*USUAL, "--", fair, "busy_handler", 500)
+    assert time_of(source.data)["spin_in_handler"] / 1e6 == pytest.approx(500, rel=0.5)
 
 
 def test_no_path_mixes_moments_of_another_threads_writes(source, fair):

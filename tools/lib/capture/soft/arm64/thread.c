@@ -9,6 +9,8 @@
 
 #include "capture/soft/arm64/word.h"
 
+#define SIGNALS 64
+#define SIGNAL_FRAME_BYTES 4688
 #define NO_CALL (-1)
 
 static struct syscall_state call_in(const struct user_regs_struct *user, long number)
@@ -66,6 +68,13 @@ static bool follows_call(const struct thread_regs *regs)
 bool isa_has_just_returned(const struct thread_regs *regs)
 {
 	return is_load_or_store(word_at(regs, regs->user.pc)) || follows_call(regs);
+}
+
+/* The frame record lies just above the signal's frame, unless wide vectors have made that grow. */
+bool isa_enters_handler(const struct thread_regs *regs)
+{
+	return regs->user.regs[0] - 1 < SIGNALS &&
+	       regs->user.regs[29] == regs->user.sp + SIGNAL_FRAME_BYTES;
 }
 
 bool isa_get_syscall(const struct thread_regs *regs, struct syscall_state *call, s64 *result)

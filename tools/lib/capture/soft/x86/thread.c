@@ -6,6 +6,8 @@
 #include <sys/ptrace.h>
 
 #define USER_CS_64 0x33
+#define SIGNALS 64
+#define SIGNAL_CONTEXT_BYTES 304
 #define RESUME_FLAG 0x10000
 
 bool isa_get_registers(pid_t tid, struct thread_regs *regs)
@@ -27,6 +29,13 @@ bool isa_in_syscall(const struct thread_regs *regs)
 bool isa_has_just_returned(const struct thread_regs *regs)
 {
 	return regs->user.rip == regs->user.rcx || (regs->user.eflags & RESUME_FLAG);
+}
+
+/* The arguments are the signal, its details and the context, which lies above the return address. */
+bool isa_enters_handler(const struct thread_regs *regs)
+{
+	return regs->user.rdi - 1 < SIGNALS && regs->user.rdx == regs->user.rsp + sizeof(u64) &&
+	       regs->user.rsi == regs->user.rdx + SIGNAL_CONTEXT_BYTES;
 }
 
 bool isa_get_syscall(const struct thread_regs *regs, struct syscall_state *call, s64 *result)

@@ -1,0 +1,354 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The roster's accounts: when each thread's next stop is due, and for how much time it stands. */
+#include <stdio.h>
+
+#include "capture/soft/members.h"
+
+/*
+ * Starting a run costs more than going on with it. Stops are spaced, and give that many more
+ * stacks, so that they take this share of the time at up to 1,000 stacks a second.
+ */
+#define COST_ONE_IN 32
+#define COST_A_STACK (MILLISECOND / COST_ONE_IN)
+/* Few stops would make a profile of chance, so none stands for more of the time so far. */
+#define SPACING_ONE_IN 20
+/* A thread that wakes once must not be missed. While any has had so little time, stops are closer. */
+#define BRIEF_TIME (100 * MILLISECOND)
+#define BRIEF_SPACING (16 * MILLISECOND)
+#define BRIEF_MEMORY NSEC_PER_SEC
+/* A debt beyond this, or beyond a few periods, is written off. One stop cannot stand for it. */
+#define DEBT_MAX (4 * SPACING_MAX)
+#define DEBT_PERIODS_MAX 4
+/* The rest of a stop's stacks are for making up. */
+#define STACKS_PLANNED_MAX (STACKS_A_STOP_MAX * 3 / 4)
+#define DEBTORS_A_SWEEP 256
+#define STALE_DEBT (100 * MILLISECOND)
+#define WHOLE_WAY BIT(20)
+
+static bool is_worker(const struct member *member)
+{
+	return member->tid != member->pid && member->time >= BRIEF_TIME;
+}
+
+/* Threads that have never run may be unknown to us, but Linux counts them. */
+static void count_brief_threads(struct roster *roster, const struct sighting *seen)
+{
+	const struct process *process = find_process(roster, seen->pid);
+
+	if (process && seen->stat.threads > 1 + process->workers)
+		roster->brief_until = roster->omissions.all_time + BRIEF_MEMORY;
+}
+
+static bool has_brief_threads(const struct roster *roster)
+{
+	return roster->omissions.all_time < roster->brief_until;
+}
+
+static u64 spacing(const struct roster *roster)
+{
+	u64 stacks = 1 + roster->stop_cost / max(COST_A_STACK, roster->period / COST_ONE_IN);
+	u64 most = min(roster->omissions.all_time / SPACING_ONE_IN,
+		       has_brief_threads(roster) ? BRIEF_SPACING : SPACING_MAX);
+
+	stacks = min(stacks, min(most / roster->period, STACKS_PLANNED_MAX));
+	return roster->period * max(stacks, 1);
+}
+
+static bool is_young(const struct member *member, u64 now)
+{
+	return member->born && now - member->born < YOUTH;
+}
+
+static void bequeath(struct roster *roster, struct member *member)
+{
+	struct legacy *legacy = &roster->legacy;
+
+	if (strcmp(legacy->name, member->heir_name) != 0 || legacy->time > DEBT_MAX) {
+		roster->omissions.time[OMITTED_NOT_CAUGHT] += legacy->time;
+		legacy->time = 0;
+		memcpy(legacy->name, member->heir_name, sizeof(legacy->name));
+	}
+	legacy->time += member->debt.time;
+	member->debt.time = 0;
+}
+
+/*
+ * A stop that misses a regular thread is made up for later. One that is seldom found takes on what
+ * its namesakes have left, or short jobs would count too seldom.
+ */
+static void inherit(struct roster *roster, struct member *member, const char *name)
+{
+	bool is_first = member->tid == member->pid, was_heir = member->heir_name[0];
+
+	member->awake_at = clock_now();
+	if (is_first ? !is_young(member, member->awake_at) : ledger_is_regular(&member->ledger)) {
+		member->heir_name[0] = '\0';
+		return;
+	}
+	/* A parent that keeps forking stays young, but is found again and again. */
+	if (is_first && was_heir)
+		return;
+	snprintf(member->heir_name, sizeof(member->heir_name), "%s", name);
+	if (!strcmp(roster->legacy.name, name)) {
+		member->debt.time += roster->legacy.time;
+		roster->legacy.time = 0;
+	}
+}
+
+static bool has_legacy(const struct member *member)
+{
+	return member->debt.time && member->heir_name[0] && member->excuse == OMITTED_NOT_CAUGHT;
+}
+
+/* One that only waits for a CPU will be found again, or is about to stop. */
+static bool sleeps_on(struct member *member, u64 now)
+{
+	struct thread_stat stat;
+
+	if (member->awake_at + STALE_DEBT > now)
+		return false;
+	if (!thread_read_stat(NULL, member->tid, &stat) || !stat.runnable)
+		return true;
+	member->awake_at = now;
+	return false;
+}
+
+/* In a large pool, a thread may not be found again before the end. */
+void debts_pass_on_stale(struct roster *roster)
+{
+	const struct legacy *legacy = &roster->legacy;
+	u64 now = clock_now();
+
+	for (size_t i = 0; i < min(roster->threads.count, DEBTORS_A_SWEEP); i++) {
+		struct member *member =
+			roster->threads.items[roster->debtors_swept++ % roster->threads.count];
+
+		if (has_legacy(member) && member->tid != member->pid && legacy->time < DEBT_MAX &&
+		    (!legacy->time || !strcmp(legacy->name, member->heir_name)) &&
+		    sleeps_on(member, now))
+			bequeath(roster, member);
+	}
+}
+
+void debts_open(struct roster *roster, struct member *member)
+{
+	/* Thus a thread of any lifetime, at any spacing, is sampled with the right probability. */
+	member->progress = hash_mix(hash_mix(0, ++roster->seed), 0) % WHOLE_WAY;
+}
+
+void debts_close(struct roster *roster, struct member *member)
+{
+	struct process *process = find_process(roster, member->pid);
+
+	if (process && process->workers)
+		process->workers -= is_worker(member);
+	if (has_legacy(member))
+		bequeath(roster, member);
+	roster->omissions.time[member->excuse] += member->debt.time;
+}
+
+static void add_debt(struct roster *roster, struct member *member, u64 time)
+{
+	u64 most = max(DEBT_MAX, DEBT_PERIODS_MAX * roster->period);
+
+	roster->omissions.all_time += time;
+	member->debt.time += time;
+	if (member->debt.time > most) {
+		roster->omissions.time[member->excuse] += member->debt.time - most;
+		member->debt.time = most;
+	}
+}
+
+static void add_place(struct debt *debt, u64 place)
+{
+	if (debt->nr_places == PLACES_MAX)
+		memmove(debt->places, debt->places + 1, --debt->nr_places * sizeof(place));
+	debt->places[debt->nr_places++] = place;
+}
+
+static u64 due_in(const struct member *member, u64 apart)
+{
+	if (member->debt.time)
+		return 0;
+	return 1 + (u64)((double)(WHOLE_WAY - member->progress) / WHOLE_WAY * (double)apart);
+}
+
+/* The kernel tells of each birth. It is silent about a program that has gained privileges. */
+static struct member *admit(struct roster *roster, pid_t pid, pid_t tid, enum age age)
+{
+	struct member *member = find_thread(roster, tid);
+
+	if (member || roster->closed || age == AGE_YOUNG)
+		return member;
+	return roster_add_member(roster, pid, tid, clock_now());
+}
+
+static bool is_of_age(const struct member *member, enum age age)
+{
+	return age == AGE_ANY || (age == AGE_YOUNG) == is_young(member, clock_now());
+}
+
+static u64 credit(struct roster *roster, struct member *member, u64 time)
+{
+	struct process *process = find_process(roster, member->pid);
+	bool was_worker = is_worker(member);
+	u64 apart = spacing(roster);
+
+	member->time += time;
+	if (process)
+		process->workers += is_worker(member) - was_worker;
+	member->progress += (u64)((double)time / (double)apart * WHOLE_WAY);
+	add_debt(roster, member, member->progress / WHOLE_WAY * apart);
+	member->progress %= WHOLE_WAY;
+	return due_in(member, apart);
+}
+
+/*
+ * A thread has a clock on each CPU, and will leave half a period there that gives no sample. If
+ * that clock has run in its youth, the first period that counts is as much too long.
+ */
+static u64 time_of_alarm(struct member *member, const struct clock_sample *sample)
+{
+	bool is_first = !(member->alarmed_on & BIT(sample->cpu % 64));
+
+	member->alarmed_on |= BIT(sample->cpu % 64);
+	return sample->period + (is_first ? sample->period / 2 : 0);
+}
+
+u64 roster_credit_alarm(struct roster *roster, const struct clock_sample *sample, enum age age)
+{
+	LOCK(roster);
+	struct member *member = admit(roster, sample->pid, sample->tid, age);
+	struct process *process = find_process(roster, sample->pid);
+	u64 time;
+
+	if (!member)
+		return NEVER;
+	time = time_of_alarm(member, sample);
+	if (!is_of_age(member, age))
+		return NEVER;
+	if (process)
+		ledger_close(&process->ledger);
+	member->heir_name[0] = '\0';
+	add_place(&member->debt, sample->place);
+	return credit(roster, member, time);
+}
+
+bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum age age,
+			const struct ledger_entry *entry)
+{
+	LOCK(roster);
+	struct member *member = admit(roster, seen->pid, seen->tid, age);
+	struct process *process = find_process(roster, seen->pid);
+
+	if (!member)
+		return false;
+	if (!is_of_age(member, age) || (entry->charged && entry->charged <= member->charged))
+		return member->debt.time;
+	member->charged = entry->charged;
+	count_brief_threads(roster, seen);
+	inherit(roster, member, seen->stat.name);
+	/* In a closed roster, a process's time may be that of threads that are not recorded. */
+	credit(roster, member,
+	       process && !roster->closed ? ledger_enter(&member->ledger, &process->ledger, entry) :
+					    entry->time);
+	return member->debt.time;
+}
+
+u64 roster_due_in(struct roster *roster, pid_t tid)
+{
+	LOCK(roster);
+	const struct member *member = find_thread(roster, tid);
+
+	return member ? due_in(member, spacing(roster)) : NEVER;
+}
+
+u64 roster_spacing(struct roster *roster)
+{
+	LOCK(roster);
+
+	return spacing(roster);
+}
+
+bool roster_has_brief_threads(struct roster *roster)
+{
+	LOCK(roster);
+
+	return has_brief_threads(roster);
+}
+
+void roster_forget_places(struct roster *roster, pid_t tid)
+{
+	LOCK(roster);
+	struct member *member = find_thread(roster, tid);
+
+	if (member)
+		member->debt.nr_places = 0;
+}
+
+bool roster_put_off(struct roster *roster, pid_t tid)
+{
+	LOCK(roster);
+	struct member *member = find_thread(roster, tid);
+
+	if (!member || member->debt.was_put_off)
+		return false;
+	member->debt.was_put_off = true;
+	return true;
+}
+
+struct debt roster_take_debt(struct roster *roster, pid_t tid)
+{
+	LOCK(roster);
+	struct member *member = find_thread(roster, tid);
+	struct debt debt = {};
+
+	if (member) {
+		debt = member->debt;
+		debt.runs_end_early = __builtin_popcount(member->ended_early) > 1;
+		/* Branches are counted by the stack, so a large debt is paid in parts. */
+		debt.time = min(debt.time, max(STACKS_A_STOP_MAX * roster->period, SPACING_MAX));
+		member->debt = (struct debt){ .time = member->debt.time - debt.time };
+	}
+	return debt;
+}
+
+void roster_note_stop(struct roster *roster, const struct sighting *seen, u64 unpaid,
+		      bool ended_early, u64 cost)
+{
+	LOCK(roster);
+	struct member *member = find_thread(roster, seen->tid);
+
+	count_brief_threads(roster, seen);
+	roster->stop_cost += ((s64)cost - (s64)roster->stop_cost) / 8;
+	if (!member)
+		return;
+	member->debt.time += unpaid;
+	member->ended_early = member->ended_early << 1 | ended_early;
+	member->excuse = OMITTED_NOT_CAUGHT;
+}
+
+void roster_excuse(struct roster *roster, pid_t tid, enum omission why, const char *name)
+{
+	LOCK(roster);
+	struct member *member = find_thread(roster, tid);
+
+	if (member)
+		member->excuse = why;
+	snprintf(roster->omissions.program[why], THREAD_NAME_BYTES, "%s", name);
+}
+
+struct omissions roster_omissions(struct roster *roster)
+{
+	LOCK(roster);
+	struct omissions omissions = roster->omissions;
+
+	omissions.time[OMITTED_NOT_CAUGHT] += roster->legacy.time;
+	vec_for_each(member, &roster->threads)
+		omissions.time[(*member)->excuse] += (*member)->debt.time;
+	if (roster->user_time > omissions.all_time) {
+		omissions.time[OMITTED_NOT_CAUGHT] += roster->user_time - omissions.all_time;
+		omissions.all_time = roster->user_time;
+	}
+	return omissions;
+}
