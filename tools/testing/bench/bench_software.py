@@ -4,6 +4,7 @@
 import platform
 import shlex
 import subprocess
+import time
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -16,8 +17,10 @@ from .turns import wall_times_in_turns
 
 _DEPTH = 32
 _TIMED = ("compiler", "interpreter", "xz", "make")
-# Two seconds or so.
-_TIMED_SIZE = 15
+# Four seconds or so.
+_TIMED_SIZE = 50
+# Linux makes the first perf event after a pause this long wait for 15 ms or more.
+_PAUSE_SECONDS = 1.2
 _ROUNDS = 5
 # Callgrind runs the program once. It is recorded in rounds, until chance plays little part.
 _ROUND_SECONDS = 10
@@ -31,15 +34,15 @@ _SAME_ROUTINES = {**ENVIRONMENT, "GLIBC_TUNABLES": "glibc.cpu.hwcaps=-AVX512F,-A
 
 
 def _recording(bench: Bench, data: Path, command: Command) -> Command:
-    return [bench.perf, "record", "--branch-source=software", "-j", "any,u", "-F", "1000", "-N",
-            "-q", "-o", data, "--", *command]
+    return [bench.perf, "record", "--branch-source=software", "-j", "any,u", "-F", "1000", "-q",
+            "-o", data, "--", *command]
 
 
 def _workload(bench: Bench, name: str) -> Command:
     if name == "make":
-        return many_short_commands(bench.scratch, 70)
+        return many_short_commands(bench.scratch, 5 * _TIMED_SIZE)
     if name == "xz":
-        return threaded_compressor(bench.scratch, 10)
+        return threaded_compressor(bench.scratch, _TIMED_SIZE)
     return prepare(name, bench.scratch, _TIMED_SIZE).command
 
 
@@ -58,8 +61,10 @@ def _cost(bench: Bench, name: str) -> None:
     # The filter that denies perf events has its own cost, which is not ours.
     commands = [command for prefix, data in zip(means.values(), files)
                 for command in ([*prefix, *plain], [*prefix, *_recording(bench, data, plain)])]
-    rounds = [wall_times_in_turns(commands, bench.scratch, bench.environment(ENVIRONMENT))
-              for _ in range(_ROUNDS)]
+    rounds = []
+    for _ in range(_ROUNDS):
+        time.sleep(_PAUSE_SECONDS)
+        rounds.append(wall_times_in_turns(commands, bench.scratch, bench.environment(ENVIRONMENT)))
     for index, (kind, data) in enumerate(zip(means, files)):
         slower = [100 * (times[2 * index + 1] / times[2 * index] - 1) for times in rounds]
         low, _, high = quantiles(slower)
@@ -67,7 +72,7 @@ def _cost(bench: Bench, name: str) -> None:
                                          text=True, stderr=subprocess.DEVNULL).splitlines()
         full = sum(len(stack.split()) == _DEPTH for stack in stacks)
         bench.bound(f"slower-{name}-{kind}", median(slower), "%", at_most=5)
-        print(f"    quartiles {low:.1f}% and {high:.1f}%; "
+        print(f"    of {rounds[-1][2 * index]:.1f} s, quartiles {low:.1f}% and {high:.1f}%; "
               f"{len(stacks) / rounds[-1][2 * index]:.0f} stacks for each second that it takes "
               f"alone, {100 * full / len(stacks):.1f}% of them full", flush=True)
 
