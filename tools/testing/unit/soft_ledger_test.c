@@ -20,8 +20,11 @@ static void work(struct model *model, size_t thread, u64 time)
 
 static u64 find(struct model *model, size_t thread)
 {
-	struct ledger_entry entry = { TICK, model->times[thread] / STAT_TIME_UNIT * STAT_TIME_UNIT,
-				      model->process_time };
+	struct ledger_entry entry = {
+		.time = TICK,
+		.thread_time = model->times[thread] / STAT_TIME_UNIT * STAT_TIME_UNIT,
+		.process_time = model->process_time,
+	};
 	u64 credit = ledger_enter(&model->threads[thread], &model->process, &entry);
 
 	model->credits[thread] += credit;
