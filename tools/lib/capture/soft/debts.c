@@ -19,6 +19,7 @@
 /* A debt beyond this, or beyond a few periods, is written off. One stop cannot stand for it. */
 #define DEBT_MAX (4 * SPACING_MAX)
 #define DEBT_PERIODS_MAX 4
+#define DEBT_PARTS_MAX 4
 /* The rest of a stop's stacks are for making up. */
 #define STACKS_PLANNED_MAX (STACKS_A_STOP_MAX * 3 / 4)
 #define DEBTORS_A_SWEEP 256
@@ -307,7 +308,8 @@ struct debt roster_take_debt(struct roster *roster, pid_t tid)
 		debt = member->debt;
 		debt.runs_end_early = __builtin_popcount(member->ended_early) > 1;
 		/* Branches are counted by the stack, so a large debt is paid in parts. */
-		debt.time = min(debt.time, max(STACKS_A_STOP_MAX * roster->period, SPACING_MAX));
+		debt.time = min(debt.time, max(STACKS_A_STOP_MAX * roster->period,
+					       debt.time / DEBT_PARTS_MAX));
 		member->debt = (struct debt){ .time = member->debt.time - debt.time };
 	}
 	return debt;

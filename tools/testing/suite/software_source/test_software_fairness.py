@@ -18,7 +18,7 @@ subject = program_fixture("subject")
 
 POINTS = 3
 # Only ticks find new threads, and a stop moves the work against them.
-POINTS_FOR_SHORT_JOBS = 5
+POINTS_FOR_SHORT_JOBS = 6
 ROUND_MS = 700
 ROUNDS_AT_MOST = 30
 # More stops, so that chance evens out sooner.
