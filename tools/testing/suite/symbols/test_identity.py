@@ -162,7 +162,7 @@ def test_a_deleted_library_keeps_its_build_id_without_privilege():
         app, library = program(folder / "app"), program(folder / "lib.so", "in_library", *LIBRARY)
         kept = shutil.copy(library, folder / "kept.so")
         as_user("record", "-o", "perf.data", *BRANCHES, "sh", "-c",
-                f"exec 3<{library}; rm {library}; exec {app} library 60 /proc/self/fd/3")
+                f"exec 3<{library}; rm {library}; exec {app} library 200 /proc/self/fd/3")
         assert busiest(folder / "perf.data", "-f", "--binary", kept) == "in_library"
 
 
