@@ -78,11 +78,23 @@ static void time_while_it_was_closed_is_not_made_up_for(void)
 	}
 }
 
+static void a_stretch_without_looks_is_not_moved_to_what_follows(void)
+{
+	static struct model model;
+
+	for (size_t tick = 0; tick < 400; tick++) {
+		work(&model, 0, tick == 200 ? NSEC_PER_SEC : TICK);
+		find(&model, 0);
+	}
+	CHECK(model.credits[0] < 440 * TICK);
+}
+
 int main(void)
 {
 	for (u64 seed = 0; seed < 300; seed++)
 		shares_are_true_however_ticks_fall(seed);
 	a_thread_that_runs_on_gets_just_its_ticks();
 	time_while_it_was_closed_is_not_made_up_for();
+	a_stretch_without_looks_is_not_moved_to_what_follows();
 	return 0;
 }

@@ -16,10 +16,9 @@
 #define BRIEF_TIME (100 * MILLISECOND)
 #define BRIEF_SPACING (16 * MILLISECOND)
 #define BRIEF_MEMORY NSEC_PER_SEC
-/* A debt beyond this, or beyond a few periods, is written off. One stop cannot stand for it. */
-#define DEBT_MAX (4 * SPACING_MAX)
-#define DEBT_PERIODS_MAX 4
-#define DEBT_PARTS_MAX 4
+/* A debt beyond this, or beyond a few stops' worth, is written off. One stop cannot stand for it. */
+#define DEBT_MAX (100 * MILLISECOND)
+#define DEBT_STOPS_MAX 4
 /* The rest of a stop's stacks are for making up. */
 #define STACKS_PLANNED_MAX (STACKS_A_STOP_MAX * 3 / 4)
 #define DEBTORS_A_SWEEP 256
@@ -150,7 +149,7 @@ void debts_close(struct roster *roster, struct member *member)
 
 static void add_debt(struct roster *roster, struct member *member, u64 time)
 {
-	u64 most = max(DEBT_MAX, DEBT_PERIODS_MAX * roster->period);
+	u64 most = max(DEBT_MAX, DEBT_STOPS_MAX * spacing(roster));
 
 	roster->omissions.all_time += time;
 	member->debt.time += time;
@@ -298,6 +297,14 @@ bool roster_put_off(struct roster *roster, pid_t tid)
 	return true;
 }
 
+/* Branches are counted by the stack, so a large debt is paid in parts. But time must not move far. */
+static u64 part_for_later(const struct roster *roster, u64 debt)
+{
+	u64 part = STACKS_A_STOP_MAX * roster->period;
+
+	return min(debt - min(debt, part), min(2 * part, SPACING_MAX));
+}
+
 struct debt roster_take_debt(struct roster *roster, pid_t tid)
 {
 	LOCK(roster);
@@ -307,9 +314,7 @@ struct debt roster_take_debt(struct roster *roster, pid_t tid)
 	if (member) {
 		debt = member->debt;
 		debt.runs_end_early = __builtin_popcount(member->ended_early) > 1;
-		/* Branches are counted by the stack, so a large debt is paid in parts. */
-		debt.time = min(debt.time, max(STACKS_A_STOP_MAX * roster->period,
-					       debt.time / DEBT_PARTS_MAX));
+		debt.time -= part_for_later(roster, debt.time);
 		member->debt = (struct debt){ .time = member->debt.time - debt.time };
 	}
 	return debt;

@@ -5,11 +5,13 @@
 #define REGULAR_TIME (200 * MILLISECOND)
 /* A tick counts for no more than so many times its time, and no less than this share. */
 #define CORRECTION_MAX 5
+/* The time of a longer stretch without looks must not all go to the code that follows. */
+#define GAP_MAX ((s64)(100 * MILLISECOND))
 
 static void note_sighting(struct ledger *ledger, u64 measured, u64 time)
 {
 	if (ledger->found)
-		ledger->lag += (s64)(measured - ledger->measured - time);
+		ledger->lag += min((s64)(measured - ledger->measured), GAP_MAX) - (s64)time;
 	ledger->measured = measured;
 	ledger->found += time;
 }
