@@ -12,7 +12,8 @@
  * Linux 6.12 lets a thread with a shorter slice than the running one's go first, and in a crowd the
  * shortest. But its end can cut a tick's search short.
  */
-#define TIME_SLICE (300 * MICROSECOND)
+#define TIME_SLICE (600 * MICROSECOND)
+#define CROWD_TICK_SLICE (300 * MICROSECOND)
 #define CROWD_ALARM_SLICE (150 * MICROSECOND)
 #define NICE_ADVANTAGE 15
 /* The rest of the interrupt that wakes us takes no longer than this, or than so many looks. */
@@ -111,7 +112,8 @@ static void sleep_on_ring_or_timer(struct post *post, bool ticking, u64 now, str
 	bool listens = post->ring && post->watch->enabled && !ticks_suffice;
 	u64 quiet_until = clock_quiet_until(&post->watch->events, &post->alarm);
 	bool naps = listens && quiet_until > now;
-	u64 slice = listens && now < post->crowded_until ? CROWD_ALARM_SLICE : TIME_SLICE;
+	u64 crowd_slice = listens ? CROWD_ALARM_SLICE : CROWD_TICK_SLICE;
+	u64 slice = now < post->crowded_until ? crowd_slice : TIME_SLICE;
 	u64 until = naps ? quiet_until : NEVER;
 
 	if (slice != post->time_slice)
