@@ -17,7 +17,7 @@ from .turns import wall_times_in_turns
 
 _DEPTH = 32
 _TIMED = ("compiler", "interpreter", "xz", "make")
-# Four seconds or so.
+# Six seconds or so.
 _TIMED_SIZE = 50
 # Linux makes the first perf event after a pause this long wait for 15 ms or more.
 _PAUSE_SECONDS = 1.2

@@ -147,9 +147,9 @@ void debts_close(struct roster *roster, struct member *member)
 	roster->omissions.time[member->excuse] += member->debt.time;
 }
 
-static void add_debt(struct roster *roster, struct member *member, u64 time)
+static void add_debt(struct roster *roster, struct member *member, u64 stops, u64 apart)
 {
-	u64 most = max(DEBT_MAX, DEBT_STOPS_MAX * spacing(roster));
+	u64 time = stops * apart, most = max(DEBT_MAX, DEBT_STOPS_MAX * apart);
 
 	roster->omissions.all_time += time;
 	member->debt.time += time;
@@ -188,9 +188,8 @@ static bool is_of_age(const struct member *member, enum age age)
 	return age == AGE_ANY || (age == AGE_YOUNG) == is_young(member, clock_now());
 }
 
-static u64 credit(struct roster *roster, struct member *member, u64 time)
+static u64 credit(struct roster *roster, struct process *process, struct member *member, u64 time)
 {
-	struct process *process = find_process(roster, member->pid);
 	bool was_worker = is_worker(member);
 	u64 apart = spacing(roster);
 
@@ -198,7 +197,7 @@ static u64 credit(struct roster *roster, struct member *member, u64 time)
 	if (process)
 		process->workers += is_worker(member) - was_worker;
 	member->progress += (u64)((double)time / (double)apart * WHOLE_WAY);
-	add_debt(roster, member, member->progress / WHOLE_WAY * apart);
+	add_debt(roster, member, member->progress / WHOLE_WAY, apart);
 	member->progress %= WHOLE_WAY;
 	return due_in(member, apart);
 }
@@ -231,7 +230,7 @@ u64 roster_credit_alarm(struct roster *roster, const struct clock_sample *sample
 		ledger_close(&process->ledger);
 	member->heir_name[0] = '\0';
 	add_place(&member->debt, sample->place);
-	return credit(roster, member, time);
+	return credit(roster, process, member, time);
 }
 
 bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum age age,
@@ -249,7 +248,7 @@ bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum
 	count_brief_threads(roster, seen);
 	inherit(roster, member, seen->stat.name);
 	/* In a closed roster, a process's time may be that of threads that are not recorded. */
-	credit(roster, member,
+	credit(roster, process, member,
 	       process && !roster->closed ? ledger_enter(&member->ledger, &process->ledger, entry) :
 					    entry->time);
 	return member->debt.time;

@@ -20,6 +20,8 @@ struct thread_regs {
 };
 #endif
 
+#define SIGNALS 64
+
 /* Results that ask Linux to restart a call, which no program sees. */
 #define ERESTARTSYS 512
 #define ERESTARTNOHAND 514

@@ -9,7 +9,6 @@
 
 #include "capture/soft/arm64/word.h"
 
-#define SIGNALS 64
 #define SIGNAL_FRAME_BYTES 4688
 #define NO_CALL (-1)
 

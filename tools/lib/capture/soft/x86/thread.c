@@ -6,7 +6,6 @@
 #include <sys/ptrace.h>
 
 #define USER_CS_64 0x33
-#define SIGNALS 64
 #define SIGNAL_CONTEXT_BYTES 304
 #define RESUME_FLAG 0x10000
 
