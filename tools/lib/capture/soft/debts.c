@@ -188,14 +188,20 @@ static bool is_of_age(const struct member *member, enum age age)
 	return age == AGE_ANY || (age == AGE_YOUNG) == is_young(member, clock_now());
 }
 
-static u64 credit(struct roster *roster, struct process *process, struct member *member, u64 time)
+static void count_time(struct process *process, struct member *member, u64 time)
 {
 	bool was_worker = is_worker(member);
-	u64 apart = spacing(roster);
 
 	member->time += time;
 	if (process)
 		process->workers += is_worker(member) - was_worker;
+}
+
+static u64 credit(struct roster *roster, struct process *process, struct member *member, u64 time)
+{
+	u64 apart = spacing(roster);
+
+	count_time(process, member, time);
 	member->progress += (u64)((double)time / (double)apart * WHOLE_WAY);
 	add_debt(roster, member, member->progress / WHOLE_WAY, apart);
 	member->progress %= WHOLE_WAY;
@@ -239,6 +245,7 @@ bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum
 	LOCK(roster);
 	struct member *member = admit(roster, seen->pid, seen->tid, age);
 	struct process *process = find_process(roster, seen->pid);
+	u64 time;
 
 	if (!member)
 		return false;
@@ -248,9 +255,15 @@ bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum
 	count_brief_threads(roster, seen);
 	inherit(roster, member, seen->stat.name);
 	/* In a closed roster, a process's time may be that of threads that are not recorded. */
-	credit(roster, process, member,
-	       process && !roster->closed ? ledger_enter(&member->ledger, &process->ledger, entry) :
-					    entry->time);
+	time = process && !roster->closed ? ledger_enter(&member->ledger, &process->ledger, entry) :
+					    entry->time;
+	/* It may have few chances of a stop, so a small one is due from its first. */
+	if (seen->in_crowd && !member->time && member->tid != member->pid) {
+		count_time(process, member, time);
+		add_debt(roster, member, 1, time);
+	} else {
+		credit(roster, process, member, time);
+	}
 	return member->debt.time;
 }
 

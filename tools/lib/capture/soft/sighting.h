@@ -10,6 +10,7 @@ struct sighting {
 	pid_t tid;
 	struct schedule schedule; /* read first: while it stays so, the thread has not run */
 	struct thread_stat stat;
+	bool in_crowd; /* where most sightings come to nothing */
 };
 
 /* A CPU starts with these, so that its first two delays do not pass for lazy preemption. */

@@ -429,7 +429,7 @@ static void count_look(struct ticks *ticks, const struct search *search, bool hi
 		pace->unsteady_at = ticks->due;
 	ticks->sees_others_churn = !hit && pace->unsteady_at + PACE_MEMORY >= ticks->due;
 	/* In a crowd, it would use up a watcher just before the tick. */
-	if (ticks->sees_others_churn && search->look->until == NEVER)
+	if (ticks->sees_others_churn && !search->seen->in_crowd)
 		plan_stir(ticks);
 	ticks->looks++;
 	/* One look that was held up must not count for much, nor one for which no thread waited. */

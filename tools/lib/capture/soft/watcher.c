@@ -80,6 +80,7 @@ static bool sight_by_tick(struct post *post, struct waking *waking, struct sight
 				  .find_news = find_news,
 				  .context = post->watch };
 
+	*seen = (struct sighting){ .in_crowd = waking->in_crowd };
 	if (post->ring)
 		clock_events_drain(&post->watch->events);
 	return ticks_look(&post->ticks, &look, seen);

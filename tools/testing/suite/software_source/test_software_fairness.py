@@ -23,8 +23,8 @@ ROUND_MS = 700
 ROUNDS_AT_MOST = 30
 # More stops, so that chance evens out sooner.
 RATE = ("-F", "4000")
-# Threads that a tracer without priority keeps up with. An emulated CPU is given fewer.
-CROWD = int(os.environ.get("BRPERF_CROWD", "20"))
+# The most threads at once for a tracer without priority. An emulated CPU is given fewer.
+CROWD = int(os.environ.get("BRPERF_CROWD", "100"))
 
 
 def ranking(data, *options):
@@ -147,15 +147,17 @@ def as_equals(source, tmp_path):
 
 @pytest.mark.parametrize("at_once,length,rate,equals", [
     (2, 1, 1000, False), (100, 1, 1000, False), (100, 50, 1000, False),
-    (CROWD, 1, 1000, True), (CROWD, 1, 2500, True)])
+    (20, 1, 1000, True), (20, 1, 2500, True), (100, 1, 1000, True)])
 def test_threads_that_wake_once_are_all_sampled(request, source, fair, at_once, length, rate,
                                                 equals):
     files = 64 + 32 * os.cpu_count()
+    # Each lives for seven ticks or so, and chance can take all of them.
+    enough = 100 if source.has_events and rate == 1000 else 98
     if equals:
         request.getfixturevalue("as_equals")
-    elif int(run("nice", "-n", "-1", "nice").stdout) == os.nice(0):
-        # Nor can the tracer have priority here. Whole ticks as turns leave it even less.
-        at_once = min(at_once, CROWD if length == 1 else 2 * os.cpu_count())
+    if equals or int(run("nice", "-n", "-1", "nice").stdout) == os.nice(0):
+        at_once = min(at_once, CROWD)
+        enough = enough if at_once <= 20 else 90
 
     def workers_seen():
         source.record(*USUAL, "-F", rate, "--", fair, "wake_once", at_once, length,
@@ -163,9 +165,10 @@ def test_threads_that_wake_once_are_all_sampled(request, source, fair, at_once, 
         return len({tid for pid, tid in (line.strip().split("/")
                                          for line in source.script("pid,tid")) if tid != pid})
 
-    # Each lives for seven ticks or so, and chance can take all of them.
-    enough = 100 if source.has_events and rate == 1000 else 98
-    assert any(workers_seen() >= enough for _ in range(8))
+    seen = []
+    while len(seen) < 8 and max(seen, default=0) < enough:
+        seen.append(workers_seen())
+    assert max(seen) >= enough
 
 
 @pytest.mark.parametrize("command", ["exec {0} burns 20", "{0} burns 20; true"])
