@@ -284,6 +284,27 @@ static void unblocks_beside_first_thread(char **arguments)
 	spin(NULL);
 }
 
+static void transfer(long unused)
+{
+	REQUIRE(getrandom(data, sizeof(data), 0) == sizeof(data));
+}
+
+static void *turn_to_transfers(void *unused)
+{
+	burn(count_to, 500);
+	burn(transfer, 40);
+	start_pestering(SIGWINCH, 100);
+	burn(transfer, 60);
+	exit(0);
+}
+
+/* Over its whole life, the second thread has little system time. */
+static void transfers_beside_first_thread(char **arguments)
+{
+	start_thread(turn_to_transfers, NULL);
+	spin(NULL);
+}
+
 static void on_signal(int number)
 {
 }
@@ -394,6 +415,7 @@ int main(int argc, char **argv)
 		SUBJECT(waits_beside_first_thread),
 		SUBJECT(waits_under_a_debugger),
 		SUBJECT(unblocks_beside_first_thread),
+		SUBJECT(transfers_beside_first_thread),
 		SUBJECT(catches_signals),
 		SUBJECT(controls_jobs),
 		SUBJECT(owns_every_signal),

@@ -15,6 +15,8 @@
 /* Another has shown that it computes, with this much user time and little system time. */
 #define PROVEN_HUNDREDTHS 10
 #define PROVEN_ONE_IN 4
+/* It may have turned to long calls since, so that system time must not have grown of late. */
+#define KERNEL_MEMORY (25 * MILLISECOND)
 /* Or else it sleeps, and has had little time beside the first, or none of late. */
 #define LIGHT_ONE_IN 10
 #define DORMANCY (50 * MILLISECOND)
@@ -36,10 +38,16 @@ static bool has_shown_that_it_computes(const struct thread_stat *stat)
 	       stat->system_time <= stat->user_time / PROVEN_ONE_IN;
 }
 
+/* Sums over the threads that are looked at. */
+struct doubts {
+	u64 runtime; /* of those that we know too little about */
+	u64 system_time; /* of those that compute */
+};
+
 /* What it is doing, and whether it can be trusted not to turn to a fragile call during a stop. */
 static enum call_nature nature_of(pid_t tid, const struct thread_stat *stat,
 				  const struct sighting *seen, struct caution *caution,
-				  u64 *doubtful_time)
+				  struct doubts *doubts)
 {
 	struct syscall_state call;
 	bool sleeps = !stat->runnable && thread_read_call(tid, &call);
@@ -50,23 +58,29 @@ static enum call_nature nature_of(pid_t tid, const struct thread_stat *stat,
 		caution->fragile_call = clock_now();
 	if (nature == CALL_BARE_WAIT && sleeps)
 		caution->bare_wait = clock_now();
-	if (has_shown_that_it_computes(stat))
+	if (has_shown_that_it_computes(stat)) {
+		doubts->system_time += stat->system_time;
 		return nature;
+	}
 	if (!sleeps || !thread_read_schedule(NULL, tid, &schedule))
 		return CALL_FRAGILE;
 	if (schedule.runtime > seen->schedule.runtime / LIGHT_ONE_IN)
-		*doubtful_time += schedule.runtime;
+		doubts->runtime += schedule.runtime;
 	return nature;
 }
 
-/* Whether the doubtful ones have all slept for a good while. */
-static bool are_dormant(u64 doubtful_time, struct caution *caution)
+static bool has_moved(struct gauge *gauge, u64 value, u64 memory)
 {
-	if (doubtful_time != caution->doubtful_time) {
-		caution->doubtful_time = doubtful_time;
-		caution->doubtful_run = clock_now();
-	}
-	return !doubtful_time || !is_recent(caution->doubtful_run, DORMANCY);
+	if (value != gauge->value)
+		*gauge = (struct gauge){ value, clock_now() };
+	return value && is_recent(gauge->moved, memory);
+}
+
+static bool may_be_transferring(const struct doubts *doubts, struct caution *caution)
+{
+	bool has_run = has_moved(&caution->doubtful_runtime, doubts->runtime, DORMANCY);
+
+	return has_moved(&caution->system_time, doubts->system_time, KERNEL_MEMORY) || has_run;
 }
 
 /* Fails while another of our watchers has it. That one may let go at any moment. */
@@ -109,7 +123,7 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 	u64 signals = aimed & seen->stat.ignored & ~seen->stat.blocked & ~SIGNAL_BIT(SIGCONT);
 	pid_t tids[LOOKED_AT_MAX], waiting[BYSTANDERS_MAX];
 	size_t count, open = 0, nr_waiting = 0;
-	u64 doubtful_time = 0;
+	struct doubts doubts = {};
 
 	*bystanders = (struct bystanders){};
 	if (seen->stat.threads == 1 || !signals)
@@ -128,7 +142,7 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 			continue;
 		open++;
 		bystanders->signals = signals;
-		nature = nature_of(tids[i], &stat, seen, caution, &doubtful_time);
+		nature = nature_of(tids[i], &stat, seen, caution, &doubts);
 		/* Attaching to the first thread would bring in every ignored signal. */
 		if (nature == CALL_FRAGILE || (nature == CALL_BARE_WAIT &&
 					       ((tids[i] == seen->pid && !stat.runnable) ||
@@ -139,7 +153,7 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 	}
 	if (is_recent(caution->unproven_run, DORMANCY))
 		return false;
-	if (open && (!are_dormant(doubtful_time, caution) || seen->schedule.runtime < PROBATION ||
+	if (open && (may_be_transferring(&doubts, caution) || seen->schedule.runtime < PROBATION ||
 		     is_recent(caution->fragile_call, CALL_MEMORY)))
 		return false;
 	bystanders->may_wait = open && is_recent(caution->bare_wait, CALL_MEMORY);

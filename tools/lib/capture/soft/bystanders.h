@@ -15,14 +15,19 @@
 
 #define BYSTANDERS_MAX 3
 
+struct gauge {
+	u64 value;
+	u64 moved; /* when it was first seen to be that */
+};
+
 /* When each last happened in a process; 0 for never. */
 struct caution {
 	u64 fragile_call;
 	u64 bare_wait;
 	u64 ignored_signal;
 	u64 unproven_run; /* a thread was running that has not shown that it computes */
-	u64 doubtful_run; /* of a thread that we know too little about */
-	u64 doubtful_time; /* no moment, but the runtime of those by then */
+	struct gauge doubtful_runtime; /* of the threads that we know too little about */
+	struct gauge system_time; /* of those that compute */
 };
 
 struct bystanders {

@@ -201,8 +201,8 @@ void roster_note_caution(struct roster *roster, pid_t pid, const struct caution 
 	kept->bare_wait = max(kept->bare_wait, caution->bare_wait);
 	kept->unproven_run = max(kept->unproven_run, caution->unproven_run);
 	kept->ignored_signal = max(kept->ignored_signal, caution->ignored_signal);
-	if (caution->doubtful_run > kept->doubtful_run) {
-		kept->doubtful_run = caution->doubtful_run;
-		kept->doubtful_time = caution->doubtful_time;
-	}
+	if (caution->doubtful_runtime.moved > kept->doubtful_runtime.moved)
+		kept->doubtful_runtime = caution->doubtful_runtime;
+	if (caution->system_time.moved > kept->system_time.moved)
+		kept->system_time = caution->system_time;
 }

@@ -67,7 +67,7 @@ def test_calls_of_a_running_program(source, harm):
 
 @pytest.mark.parametrize("name", ["waits_beside_first_thread", "catches_signals", "controls_jobs",
                                   "owns_every_signal", "unblocks_beside_first_thread",
-                                  "waits_under_a_debugger"])
+                                  "transfers_beside_first_thread", "waits_under_a_debugger"])
 def test_signals_and_timers(source, harm, name):
     assert_as_alone(source, harm, name)
 
