@@ -2,11 +2,12 @@
 """The software branch source on real programs: its cost, and how good its stacks are."""
 
 import platform
+import math
 import shlex
 import subprocess
 import time
 from pathlib import Path
-from statistics import median, quantiles
+from statistics import mean, stdev
 
 from soft.programs import (ENVIRONMENT, HERE, NAMES, many_short_commands, prepare,
                            threaded_compressor)
@@ -21,7 +22,9 @@ _TIMED = ("compiler", "interpreter", "xz", "make")
 _TIMED_SIZE = 50
 # Linux makes the first perf event after a pause this long wait for 15 ms or more.
 _PAUSE_SECONDS = 1.2
-_ROUNDS = 5
+# Two plain runs of xz can differ by 5% even in turns, so rounds go on until the mean is this sure.
+_STANDARD_ERROR = 0.5
+_TIMED_ROUNDS = range(4, 21)
 # Callgrind runs the program once. It is recorded in rounds, until chance plays little part.
 _ROUND_SECONDS = 10
 _ROUNDS_AT_MOST = 15
@@ -53,6 +56,10 @@ def _without_events(bench: Bench) -> Command:
     return [deny, "1"]
 
 
+def _standard_error(values: list[float]) -> float:
+    return stdev(values) / math.sqrt(len(values))
+
+
 def _cost(bench: Bench, name: str) -> None:
     """States how many percent longer the whole recording takes than the program."""
     plain = _workload(bench, name)
@@ -61,20 +68,23 @@ def _cost(bench: Bench, name: str) -> None:
     # The filter that denies perf events has its own cost, which is not ours.
     commands = [command for prefix, data in zip(means.values(), files)
                 for command in ([*prefix, *plain], [*prefix, *_recording(bench, data, plain)])]
-    rounds = []
-    for _ in range(_ROUNDS):
+    slowdowns: list[list[float]] = [[] for _ in means]
+    for done in range(1, _TIMED_ROUNDS.stop):
         time.sleep(_PAUSE_SECONDS)
-        rounds.append(wall_times_in_turns(commands, bench.scratch, bench.environment(ENVIRONMENT)))
-    for index, (kind, data) in enumerate(zip(means, files)):
-        slower = [100 * (times[2 * index + 1] / times[2 * index] - 1) for times in rounds]
-        low, _, high = quantiles(slower)
+        times = wall_times_in_turns(commands, bench.scratch, bench.environment(ENVIRONMENT),
+                                    first=done % len(commands))
+        for slower, alone, recorded in zip(slowdowns, times[::2], times[1::2]):
+            slower.append(100 * (recorded / alone - 1))
+        if done in _TIMED_ROUNDS and max(map(_standard_error, slowdowns)) <= _STANDARD_ERROR:
+            break
+    for kind, data, slower, alone in zip(means, files, slowdowns, times[::2]):
         stacks = subprocess.check_output([bench.perf, "script", "-i", data, "-F", "brstack"],
                                          text=True, stderr=subprocess.DEVNULL).splitlines()
         full = sum(len(stack.split()) == _DEPTH for stack in stacks)
-        bench.bound(f"slower-{name}-{kind}", median(slower), "%", at_most=5)
-        print(f"    of {rounds[-1][2 * index]:.1f} s, quartiles {low:.1f}% and {high:.1f}%; "
-              f"{len(stacks) / rounds[-1][2 * index]:.0f} stacks for each second that it takes "
-              f"alone, {100 * full / len(stacks):.1f}% of them full", flush=True)
+        bench.bound(f"slower-{name}-{kind}", mean(slower), "%", at_most=5)
+        print(f"    of {alone:.1f} s, with a standard error of {_standard_error(slower):.1f} after "
+              f"{len(slower)} rounds; {len(stacks) / alone:.0f} stacks for each second that it "
+              f"takes alone, {100 * full / len(stacks):.1f}% of them full", flush=True)
 
 
 def _accuracy(bench: Bench, name: str) -> None:

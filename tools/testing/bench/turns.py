@@ -20,12 +20,12 @@ from .harness import Command
 _TURN = 0.05
 
 
-def wall_times_in_turns(commands: Sequence[Command], folder: Path,
-                        env: Mapping[str, str]) -> list[float]:
+def wall_times_in_turns(commands: Sequence[Command], folder: Path, env: Mapping[str, str],
+                        first: int = 0) -> list[float]:
     """While one command runs, the process groups of the others are stopped."""
     times = [0.0] * len(commands)
     children: dict[int, subprocess.Popen[bytes]] = {}
-    waiting = list(range(len(commands)))
+    waiting = [*range(first, len(commands)), *range(first)]
     try:
         while waiting:
             which = waiting.pop(0)
