@@ -226,7 +226,7 @@ def test_kill_leaves_what_was_written(data, source, compression):
 @pytest.mark.parametrize("compression", [(), ("-z",)])
 @pytest.mark.parametrize("write", range(WRITES_A_FLUSH))
 def test_kill_before_each_write_of_a_flush(data, source, compression, write):
-    kill = f"--inject=write:signal=KILL:when={6 * WRITES_A_FLUSH + write}"
+    kill = f"--inject=write:signal=KILL:when={12 * WRITES_A_FLUSH + write}"
     script = f"while [ -e /proc/$PPID ]; do {SPIN} 0.05; done"
     result = run("strace", "-o", "/dev/null", "-P", data, kill, PERF, "record", "-o", data,
                  *source, *compression, "sh", "-c", script, check=False)
