@@ -213,6 +213,12 @@ static void calls(char **arguments)
 	(in_second ? spin : make_calls)(arguments);
 }
 
+static void computes_among_signals(char **arguments)
+{
+	start_pestering(SIGWINCH, 300);
+	burn(count_to, 600);
+}
+
 static _Atomic pid_t waiter;
 
 static void *wait_for_ever(void *unused)
@@ -412,6 +418,7 @@ int main(int argc, char **argv)
 {
 	static const struct subject subjects[] = {
 		SUBJECT(calls),
+		SUBJECT(computes_among_signals),
 		SUBJECT(waits_beside_first_thread),
 		SUBJECT(waits_under_a_debugger),
 		SUBJECT(unblocks_beside_first_thread),

@@ -119,8 +119,7 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 		      struct caution *caution)
 {
 	u64 aimed = seen->tid == seen->pid ? UINT64_MAX : has_children ? SIGNAL_BIT(SIGCHLD) : 0;
-	/* SIGCONT follows a stop for job control, which has woken every thread already. */
-	u64 signals = aimed & seen->stat.ignored & ~seen->stat.blocked & ~SIGNAL_BIT(SIGCONT);
+	u64 signals = aimed & needless_signals(&seen->stat);
 	pid_t tids[LOOKED_AT_MAX], waiting[BYSTANDERS_MAX];
 	size_t count, open = 0, nr_waiting = 0;
 	struct doubts doubts = {};

@@ -16,6 +16,7 @@
 #define BRIEF_TIME (100 * MILLISECOND)
 #define BRIEF_SPACING (16 * MILLISECOND)
 #define BRIEF_MEMORY NSEC_PER_SEC
+#define SPARING_TIME (10 * NSEC_PER_SEC)
 /* A debt beyond this, or beyond a few stops' worth, is written off. One stop cannot stand for it. */
 #define DEBT_MAX (100 * MILLISECOND)
 #define DEBT_STOPS_MAX 4
@@ -50,6 +51,8 @@ static u64 spacing(const struct roster *roster)
 	u64 most = min(roster->omissions.all_time / SPACING_ONE_IN,
 		       has_brief_threads(roster) ? BRIEF_SPACING : SPACING_MAX);
 
+	if (roster->omissions.all_time < roster->sparing_until)
+		stacks = STACKS_PLANNED_MAX;
 	stacks = min(stacks, min(most / roster->period, STACKS_PLANNED_MAX));
 	return roster->period * max(stacks, 1);
 }
@@ -287,6 +290,13 @@ bool roster_has_brief_threads(struct roster *roster)
 	LOCK(roster);
 
 	return has_brief_threads(roster);
+}
+
+void roster_spare_stops(struct roster *roster)
+{
+	LOCK(roster);
+
+	roster->sparing_until = roster->omissions.all_time + SPARING_TIME;
 }
 
 void roster_forget_places(struct roster *roster, pid_t tid)

@@ -84,6 +84,12 @@ bool hold_sees_signal(const struct hold *hold, u64 signals)
 	return is_pending(hold->tid, PTRACE_PEEKSIGINFO_SHARED, signals);
 }
 
+bool hold_meets_signal(const struct hold *hold, u64 signals)
+{
+	return (hold->signal && (signals & SIGNAL_BIT(hold->signal))) ||
+	       hold_sees_signal(hold, signals);
+}
+
 /* Whether a signal has come meanwhile that would have ended the wait anyway. */
 static bool is_due_to_wake(const struct hold *hold, u64 ignored)
 {

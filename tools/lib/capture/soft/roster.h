@@ -62,6 +62,7 @@ struct roster {
 	u64 period; /* of stacks */
 	u64 stop_cost; /* a running average */
 	u64 brief_until; /* in all_time: so long, some thread may be about to work only briefly */
+	u64 sparing_until; /* likewise: so long, stops are to be few */
 	u64 seed;
 	u64 serial; /* of the latest news of a process */
 	u64 last_birth;
@@ -117,6 +118,8 @@ u64 roster_due_in(struct roster *roster, pid_t tid);
 u64 roster_spacing(struct roster *roster);
 /* Whether there are threads, besides a process's first, that have hardly run yet. */
 bool roster_has_brief_threads(struct roster *roster);
+/* A signal that the program ignores has come. Among those, each stop has a risk. */
+void roster_spare_stops(struct roster *roster);
 /* An address may no longer mean what it did. */
 void roster_forget_places(struct roster *roster, pid_t tid);
 /* Leaves the debt for the next stop, unless the last one has done so. Returns whether it has. */

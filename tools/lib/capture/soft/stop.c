@@ -192,6 +192,8 @@ static bool release(struct stop *stop)
 {
 	bool is_held = hold_check(&stop->hold, false), released;
 
+	if (is_held && hold_meets_signal(&stop->hold, needless_signals(&stop->seen->stat)))
+		roster_spare_stops(stop->roster);
 	if (is_held)
 		bystanders_await(&stop->bystanders, &stop->hold, &stop->caution);
 	released = hold_release(&stop->hold, stop->seen->stat.ignored);

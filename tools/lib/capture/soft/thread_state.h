@@ -3,6 +3,7 @@
 #ifndef BRPERF_CAPTURE_SOFT_THREAD_STATE_H
 #define BRPERF_CAPTURE_SOFT_THREAD_STATE_H
 
+#include <signal.h>
 #include <sys/types.h>
 
 #include "capture/soft/clock.h"
@@ -76,6 +77,12 @@ bool thread_read_call(pid_t tid, struct syscall_state *call);
 
 /* Whether no thread of it can run again. */
 bool process_has_ended(pid_t pid);
+
+/* Those that reach it only if it is traced. SIGCONT follows a stop, which has woken it anyway. */
+static inline u64 needless_signals(const struct thread_stat *stat)
+{
+	return stat->ignored & ~stat->blocked & ~SIGNAL_BIT(SIGCONT);
+}
 
 static inline bool same_program(const struct program_id *a, const struct program_id *b)
 {

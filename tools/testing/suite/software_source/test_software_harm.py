@@ -6,6 +6,8 @@ import shutil
 import signal
 import subprocess
 import time
+from collections import Counter
+from itertools import zip_longest
 
 import pytest
 from harness import ON_X86, SANITIZE, run
@@ -35,7 +37,9 @@ def until_sampled(source, attempt):
 
 def assert_as_alone(source, *command):
     def attempt():
-        assert source.record(*OFTEN, "--", *command).stdout == run(*command).stdout
+        lines = zip_longest(source.record(*OFTEN, "--", *command).stdout.splitlines(),
+                            run(*command).stdout.splitlines())
+        assert not [(recorded, alone) for recorded, alone in lines if recorded != alone]
 
     until_sampled(source, attempt)
 
@@ -63,6 +67,12 @@ def test_calls_of_a_running_program(source, harm):
                 assert recorder.wait() == 0
 
     until_sampled(source, attempt)
+
+
+def test_stops_are_few_among_ignored_signals(source, harm):
+    source.record(*OFTEN, "--", harm, "computes_among_signals")
+    stacks_a_stop = Counter(source.script("time")).values()
+    assert sum(count for count in stacks_a_stop if count >= 40) > sum(stacks_a_stop) / 2
 
 
 @pytest.mark.parametrize("name", ["waits_beside_first_thread", "catches_signals", "controls_jobs",
