@@ -59,6 +59,14 @@ struct tick_look {
 	void *context;
 };
 
+struct look_outcome {
+	pid_t found; /* a thread, or 0 */
+	bool has_news; /* of processes or threads */
+	bool has_system_time;
+	bool in_crowd;
+	u64 cost;
+};
+
 /* On its CPU. */
 void ticks_init(struct ticks *ticks, struct roster *roster, struct tick_pace *pace,
 		size_t spare_files);
@@ -66,6 +74,8 @@ void ticks_deinit(struct ticks *ticks);
 
 /* Sets the time of the next look. In a crowd, a thread's turns are too short to leave ticks out. */
 void ticks_plan(struct ticks *ticks, u64 now, bool in_crowd);
+/* Each look informs the plans after it. */
+void ticks_learn(struct ticks *ticks, const struct look_outcome *outcome);
 /* When to wake up: for that look, or before it. */
 u64 ticks_next_wake(const struct ticks *ticks, u64 now);
 /* Just after that time: credits the displaced thread. Returns whether it is to be stopped now. */
