@@ -12,10 +12,9 @@
 
 int hold_attach(struct hold *hold, pid_t tid)
 {
-	*hold = (struct hold){ .tid = tid };
 	if (ptrace(PTRACE_SEIZE, tid, NULL, PTRACE_O_TRACESYSGOOD))
 		return -errno;
-	hold->state = HOLD_RUNNING;
+	*hold = (struct hold){ .tid = tid, .state = HOLD_RUNNING };
 	return 0;
 }
 

@@ -19,6 +19,7 @@ enum hold_state {
 	HOLD_LEFT_CALL,
 };
 
+/* It starts zeroed. */
 struct hold {
 	pid_t tid;
 	enum hold_state state;

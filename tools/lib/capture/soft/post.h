@@ -12,6 +12,7 @@
 #include "capture/soft/journal.h"
 #include "capture/soft/placement.h"
 #include "capture/soft/ticks.h"
+#include "capture/soft/tripwire.h"
 
 struct watch {
 	struct emitter emitter;
@@ -52,6 +53,7 @@ struct post {
 	struct clock_ring *ring; /* or NULL */
 	struct clock_alarm alarm; /* the last one; after a stop, as if it had come just then */
 	struct ticks ticks;
+	struct tripwire tripwire;
 	int timer; /* a timerfd */
 	u64 timer_due;
 	u64 time_slice; /* which each watcher inherits */

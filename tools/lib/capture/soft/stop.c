@@ -32,6 +32,7 @@ struct stop {
 	struct caution caution;
 	struct desk *desk;
 	struct stamp stamp;
+	bool has_tripped; /* so a signal that the thread meets may be ours */
 };
 
 static bool excuse(struct stop *stop, enum omission why)
@@ -90,27 +91,39 @@ static bool has_not_run_even_now(struct stop *stop)
 	return false;
 }
 
+/* Nothing may stand between a look and the call that relies on it. -EAGAIN if the thread has run. */
+static int attach_and_interrupt(struct stop *stop)
+{
+	int err = has_not_run_even_now(stop) ? hold_attach(&stop->hold, stop->seen->tid) : -EAGAIN;
+
+	if (err)
+		return err;
+	if (!has_not_run_even_now(stop))
+		return -EAGAIN;
+	hold_interrupt(&stop->hold);
+	return 0;
+}
+
 static bool interrupt(struct stop *stop)
 {
+	struct tripwire *tripwire = &stop->post->tripwire;
 	int err;
 
-	if (!vigil_has_held_cpu(&stop->watcher->vigil) || !has_not_run_even_now(stop))
+	tripwire_aim(tripwire, stop->seen->tid, needless_signals(&stop->seen->stat));
+	if (!vigil_has_held_cpu(&stop->watcher->vigil) || !has_not_run(stop))
 		return false;
-	err = hold_attach(&stop->hold, stop->seen->tid);
+	tripwire_arm(tripwire);
+	err = attach_and_interrupt(stop);
+	stop->has_tripped = tripwire_disarm(tripwire);
 	/* A tracer may have let go by now, so the right to trace is tried by itself. */
 	if (err == -EPERM)
 		return excuse(stop,
 			      may_trace(stop->seen->tid) ? OMITTED_TRACED : OMITTED_PRIVILEGED);
-	if (err)
-		return false;
-	/* Attaching can sleep. Until we exit, an ignored signal would cut the thread's calls short. */
-	if (!has_not_run_even_now(stop)) {
+	/* If it runs on, then until we exit an ignored signal would cut its calls short. */
+	if (err && stop->hold.state == HOLD_RUNNING && !hold_check(&stop->hold, false))
 		watcher_abandon(stop->watcher);
-		return false;
-	}
-	hold_interrupt(&stop->hold);
 	watcher_end_search(stop->watcher);
-	return true;
+	return !err;
 }
 
 static bool await_stop(struct stop *stop)
@@ -192,7 +205,8 @@ static bool release(struct stop *stop)
 {
 	bool is_held = hold_check(&stop->hold, false), released;
 
-	if (is_held && hold_meets_signal(&stop->hold, needless_signals(&stop->seen->stat)))
+	if (is_held && !stop->has_tripped &&
+	    hold_meets_signal(&stop->hold, needless_signals(&stop->seen->stat)))
 		roster_spare_stops(stop->roster);
 	if (is_held)
 		bystanders_await(&stop->bystanders, &stop->hold, &stop->caution);

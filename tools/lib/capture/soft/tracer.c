@@ -19,7 +19,7 @@
 #define DESKS_A_POST 2
 /* Descriptors that must be left: in all, and for each post. */
 #define FILES_NEEDED 16
-#define FILES_A_POST (11 + DESKS_A_POST * SPACES_KEPT)
+#define FILES_A_POST (12 + DESKS_A_POST * SPACES_KEPT)
 
 struct tracer {
 	struct watch watch;
@@ -178,6 +178,7 @@ static void tracer_destroy(struct tracer *tracer)
 
 	for (struct post *post = tracer->posts; post < tracer->posts + tracer->nr_posts; post++) {
 		ticks_deinit(&post->ticks);
+		tripwire_close(&post->tripwire);
 		if (post->timer >= 0)
 			close(post->timer);
 		thread_file_close(&post->schedule_file);

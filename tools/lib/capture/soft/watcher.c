@@ -218,6 +218,10 @@ static void *take_up_post(void *argument)
 		sem_post(&shared->ready);
 	}
 	if (arrived) {
+		/* This thread has not come from the last one, and so has not inherited its event. */
+		tripwire_close(&post->tripwire);
+		if (shared->has_events)
+			tripwire_open(&post->tripwire, post->cpu);
 		prctl(PR_SET_TIMERSLACK, post->ticks.timing.doubt + 2 * MICROSECOND);
 		return watch(post);
 	}
