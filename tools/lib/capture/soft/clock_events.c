@@ -24,7 +24,8 @@ static void take_sample(struct clock_ring *ring, const u64 *ip, const struct tra
 	struct clock_events *events = ring->events;
 	struct clock_alarm alarm = { trailer->time, (pid_t)trailer->pid, (pid_t)trailer->tid, NEVER,
 				     (pid_t)trailer->tid == ring->alarm.tid };
-	struct clock_sample sample = { alarm.pid, alarm.tid, ring->cpu, events->period, *ip };
+	struct clock_sample sample = { alarm.pid,      alarm.tid, ring->cpu,
+				       events->period, *ip,	  ring->is_crowded };
 
 	if (*events->enabled)
 		alarm.due_in = roster_credit_alarm(events->roster, &sample,

@@ -29,6 +29,7 @@ struct clock_ring {
 	int fd; /* readable at each sample */
 	unsigned int cpu;
 	atomic_bool leaves_the_young; /* since ticks are sampling them */
+	atomic_bool is_crowded;
 	_Atomic u64 last_young_alarm, last_grown_alarm;
 	struct clock_alarm alarm;
 };

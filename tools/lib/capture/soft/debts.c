@@ -191,20 +191,20 @@ static bool is_of_age(const struct member *member, enum age age)
 	return age == AGE_ANY || (age == AGE_YOUNG) == is_young(member, clock_now());
 }
 
-static void count_time(struct process *process, struct member *member, u64 time)
+static u64 credit(struct roster *roster, struct process *process, struct member *member, u64 time,
+		  bool in_crowd)
 {
-	bool was_worker = is_worker(member);
+	bool was_worker = is_worker(member), is_first_time = !member->time;
+	u64 apart = spacing(roster);
 
 	member->time += time;
 	if (process)
 		process->workers += is_worker(member) - was_worker;
-}
-
-static u64 credit(struct roster *roster, struct process *process, struct member *member, u64 time)
-{
-	u64 apart = spacing(roster);
-
-	count_time(process, member, time);
+	/* It may have few chances of a stop, so a small one is due from the first. */
+	if (in_crowd && is_first_time && member->tid != member->pid) {
+		add_debt(roster, member, 1, time);
+		return due_in(member, apart);
+	}
 	member->progress += (u64)((double)time / (double)apart * WHOLE_WAY);
 	add_debt(roster, member, member->progress / WHOLE_WAY, apart);
 	member->progress %= WHOLE_WAY;
@@ -239,7 +239,7 @@ u64 roster_credit_alarm(struct roster *roster, const struct clock_sample *sample
 		ledger_close(&process->ledger);
 	member->heir_name[0] = '\0';
 	add_place(&member->debt, sample->place);
-	return credit(roster, process, member, time);
+	return credit(roster, process, member, time, sample->in_crowd);
 }
 
 bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum age age,
@@ -260,13 +260,7 @@ bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum
 	/* In a closed roster, a process's time may be that of threads that are not recorded. */
 	time = process && !roster->closed ? ledger_enter(&member->ledger, &process->ledger, entry) :
 					    entry->time;
-	/* It may have few chances of a stop, so a small one is due from its first. */
-	if (seen->in_crowd && !member->time && member->tid != member->pid) {
-		count_time(process, member, time);
-		add_debt(roster, member, 1, time);
-	} else {
-		credit(roster, process, member, time);
-	}
+	credit(roster, process, member, time, seen->in_crowd);
 	return member->debt.time;
 }
 

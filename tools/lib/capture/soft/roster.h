@@ -97,6 +97,7 @@ struct clock_sample {
 	unsigned int cpu;
 	u64 period;
 	u64 place;
+	bool in_crowd;
 };
 
 enum age {

@@ -178,6 +178,8 @@ bool vigil_sleep(struct vigil *vigil, struct waking *waking)
 	};
 	waking->at_tick &= was_woken_at(&waking->arrival, post->ticks.due);
 	waking->in_crowd = now < post->crowded_until;
+	if (post->ring)
+		post->ring->is_crowded = waking->in_crowd;
 	vigil->first_turn = before.turns + 1;
 	return vigil->schedule.turns >= vigil->first_turn;
 }

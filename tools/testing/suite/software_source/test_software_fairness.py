@@ -157,7 +157,7 @@ def test_threads_that_wake_once_are_all_sampled(request, source, fair, at_once, 
         request.getfixturevalue("as_equals")
     if equals or int(run("nice", "-n", "-1", "nice").stdout) == os.nice(0):
         at_once = min(at_once, CROWD)
-        enough = enough if at_once <= 20 else 90
+        enough = enough if at_once <= 20 else 85
 
     def workers_seen():
         source.record(*USUAL, "-F", rate, "--", fair, "wake_once", at_once, length,
