@@ -17,6 +17,8 @@
 #define PROVEN_ONE_IN 4
 /* It may have turned to long calls since, so that system time must not have grown of late. */
 #define KERNEL_MEMORY (25 * MILLISECOND)
+/* One that waits for a CPU may still be in such a call, until it has had this much user time. */
+#define RETURNED_HUNDREDTHS 2
 /* Or else it sleeps, and has had little time beside the first, or none of late. */
 #define LIGHT_ONE_IN 10
 #define DORMANCY (50 * MILLISECOND)
@@ -41,7 +43,8 @@ static bool has_shown_that_it_computes(const struct thread_stat *stat)
 /* Sums over the threads that are looked at. */
 struct doubts {
 	u64 runtime; /* of those that we know too little about */
-	u64 system_time; /* of those that compute */
+	u64 system_time, user_time; /* of those that compute */
+	bool is_busy; /* one of those */
 };
 
 /* What it is doing, and whether it can be trusted not to turn to a fragile call during a stop. */
@@ -60,6 +63,8 @@ static enum call_nature nature_of(pid_t tid, const struct thread_stat *stat,
 		caution->bare_wait = clock_now();
 	if (has_shown_that_it_computes(stat)) {
 		doubts->system_time += stat->system_time;
+		doubts->user_time += stat->user_time;
+		doubts->is_busy |= stat->runnable;
 		return nature;
 	}
 	if (!sleeps || !thread_read_schedule(NULL, tid, &schedule))
@@ -80,7 +85,11 @@ static bool may_be_transferring(const struct doubts *doubts, struct caution *cau
 {
 	bool has_run = has_moved(&caution->doubtful_runtime, doubts->runtime, DORMANCY);
 
-	return has_moved(&caution->system_time, doubts->system_time, KERNEL_MEMORY) || has_run;
+	if (doubts->system_time != caution->system_time.value)
+		caution->user_time_then = doubts->user_time;
+	return has_moved(&caution->system_time, doubts->system_time, KERNEL_MEMORY) || has_run ||
+	       (doubts->is_busy &&
+		doubts->user_time - caution->user_time_then < RETURNED_HUNDREDTHS);
 }
 
 /* Fails while another of our watchers has it. That one may let go at any moment. */

@@ -28,6 +28,7 @@ struct caution {
 	u64 unproven_run; /* a thread was running that has not shown that it computes */
 	struct gauge doubtful_runtime; /* of the threads that we know too little about */
 	struct gauge system_time; /* of those that compute */
+	u64 user_time_then; /* theirs, when that moved */
 };
 
 struct bystanders {

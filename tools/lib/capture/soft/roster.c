@@ -203,6 +203,8 @@ void roster_note_caution(struct roster *roster, pid_t pid, const struct caution 
 	kept->ignored_signal = max(kept->ignored_signal, caution->ignored_signal);
 	if (caution->doubtful_runtime.moved > kept->doubtful_runtime.moved)
 		kept->doubtful_runtime = caution->doubtful_runtime;
-	if (caution->system_time.moved > kept->system_time.moved)
+	if (caution->system_time.moved > kept->system_time.moved) {
 		kept->system_time = caution->system_time;
+		kept->user_time_then = caution->user_time_then;
+	}
 }

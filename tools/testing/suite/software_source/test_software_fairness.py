@@ -156,8 +156,9 @@ def test_threads_that_wake_once_are_all_sampled(request, source, fair, at_once, 
     if equals:
         request.getfixturevalue("as_equals")
     if equals or int(run("nice", "-n", "-1", "nice").stdout) == os.nice(0):
-        at_once = min(at_once, CROWD)
-        enough = enough if at_once <= 20 else 85
+        # Whole ticks as turns leave the tracer even less.
+        at_once = min(at_once, CROWD if length == 1 else 2 * os.cpu_count())
+        enough = enough if at_once <= 20 else 75
 
     def workers_seen():
         source.record(*USUAL, "-F", rate, "--", fair, "wake_once", at_once, length,
