@@ -24,7 +24,7 @@ _TIMED_SIZE = 50
 _PAUSE_SECONDS = 1.2
 # Two plain runs of xz can differ by 5% even in turns, so rounds go on until the mean is this sure.
 _STANDARD_ERROR = 0.5
-_TIMED_ROUNDS = range(4, 21)
+_TIMED_ROUNDS = range(4, 13)
 # Callgrind runs the program once. It is recorded in rounds, until chance plays little part.
 _ROUND_SECONDS = 10
 _ROUNDS_AT_MOST = 15
