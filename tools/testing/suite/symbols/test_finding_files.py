@@ -224,7 +224,7 @@ def test_an_archive_names_a_recording_on_another_machine(tmp_path):
     run("objcopy", "--only-keep-debug", whole, "app.debug", cwd=ci)
     run("objcopy", "--strip-all", "--add-gnu-debuglink=app.debug", whole, "app", cwd=ci)
     perf("record", "-N", "-o", "perf.data", *BRANCHES, "sh", "-c",
-         f"./app library 60 {library}; ./app jit 60 & echo $! >pid; wait", cwd=ci)
+         f"./app library 300 {library}; ./app jit 300 & echo $! >pid; wait", cwd=ci)
     expected = listing(ci / "perf.data", "-G", fields=LINES).stdout
     command = perf("archive", cwd=ci).stdout
     os.unlink(f"/tmp/perf-{(ci / 'pid').read_text().strip()}.map")
