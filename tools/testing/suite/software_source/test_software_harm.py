@@ -37,8 +37,8 @@ def until_sampled(source, attempt):
 
 def assert_as_alone(source, *command):
     def attempt():
-        lines = zip_longest(source.record(*OFTEN, "--", *command).stdout.splitlines(),
-                            run(*command).stdout.splitlines())
+        lines = zip_longest(source.record(*OFTEN, "--", *command).stdout.split("\n"),
+                            run(*command).stdout.split("\n"))
         assert not [(recorded, alone) for recorded, alone in lines if recorded != alone]
 
     until_sampled(source, attempt)
