@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 """The software branch source on real programs: its cost, and how good its stacks are."""
 
-import platform
 import math
+import platform
 import shlex
 import subprocess
 import time

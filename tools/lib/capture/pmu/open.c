@@ -2,9 +2,23 @@
 #include "capture/pmu/open.h"
 
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "capture/branch_filter.h"
+
+struct perf_event_attr pmu_software_event(u64 config)
+{
+	return (struct perf_event_attr){
+		.size = sizeof(struct perf_event_attr),
+		.type = PERF_TYPE_SOFTWARE,
+		.config = config,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.use_clockid = 1,
+		.clockid = CLOCK_MONOTONIC,
+	};
+}
 
 int pmu_open(const struct perf_event_attr *attr, pid_t tid, int cpu)
 {

@@ -5,6 +5,9 @@
 
 #include "capture/plan.h"
 
+/* One that needs no privilege, and goes by CLOCK_MONOTONIC. */
+struct perf_event_attr pmu_software_event(u64 config);
+
 /* Returns the descriptor, or a negative errno. */
 int pmu_open(const struct perf_event_attr *attr, pid_t tid, int cpu);
 

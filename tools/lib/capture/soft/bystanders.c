@@ -248,8 +248,7 @@ bool bystanders_release(struct bystanders *bystanders, struct caution *caution)
 	for (size_t i = 0; i < bystanders->count; i++) {
 		struct hold *guarded = &bystanders->guarded[i];
 
-		if (hold_check(guarded, false) && guarded->signal &&
-		    (bystanders->signals & SIGNAL_BIT(guarded->signal)))
+		if (hold_check(guarded, false) && hold_takes_signal(guarded, bystanders->signals))
 			caution->ignored_signal = clock_now();
 		released &= hold_release(guarded, bystanders->signals);
 	}

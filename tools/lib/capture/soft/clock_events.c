@@ -126,23 +126,10 @@ void clock_events_drain(struct clock_events *events)
 			clock_ring_drain(*ring);
 }
 
-static struct perf_event_attr software_event(u64 config)
-{
-	return (struct perf_event_attr){
-		.size = sizeof(struct perf_event_attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = config,
-		.exclude_kernel = 1,
-		.exclude_hv = 1,
-		.use_clockid = 1,
-		.clockid = CLOCK_MONOTONIC,
-	};
-}
-
 /* It belongs to an event on ourselves, since one on a thread that has exited cannot be polled. */
 static int open_ring(struct clock_events *events, unsigned int cpu)
 {
-	struct perf_event_attr owner = software_event(PERF_COUNT_SW_DUMMY);
+	struct perf_event_attr owner = pmu_software_event(PERF_COUNT_SW_DUMMY);
 	int fd = pmu_open(&owner, 0, (int)cpu), err = -EPERM;
 	struct clock_ring *ring;
 
@@ -164,7 +151,7 @@ static int open_ring(struct clock_events *events, unsigned int cpu)
 static int open_clock(struct clock_events *events, const struct target *target, pid_t tid,
 		      const struct clock_ring *ring)
 {
-	struct perf_event_attr attr = software_event(PERF_COUNT_SW_CPU_CLOCK);
+	struct perf_event_attr attr = pmu_software_event(PERF_COUNT_SW_CPU_CLOCK);
 	int fd;
 
 	attr.sample_period = events->period;

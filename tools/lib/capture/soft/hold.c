@@ -83,10 +83,9 @@ bool hold_sees_signal(const struct hold *hold, u64 signals)
 	return is_pending(hold->tid, PTRACE_PEEKSIGINFO_SHARED, signals);
 }
 
-bool hold_meets_signal(const struct hold *hold, u64 signals)
+bool hold_takes_signal(const struct hold *hold, u64 signals)
 {
-	return (hold->signal && (signals & SIGNAL_BIT(hold->signal))) ||
-	       hold_sees_signal(hold, signals);
+	return hold->signal && (signals & SIGNAL_BIT(hold->signal));
 }
 
 /* Whether a signal has come meanwhile that would have ended the wait anyway. */
@@ -118,7 +117,7 @@ bool hold_release(struct hold *hold, u64 ignored)
 		hold_advance(hold);
 		return false;
 	}
-	if (hold->state != HOLD_SIGNALLED || (hold->signal && (ignored & SIGNAL_BIT(hold->signal))))
+	if (hold->state != HOLD_SIGNALLED || hold_takes_signal(hold, ignored))
 		undo_wake_up(hold, ignored);
 	hold->state = ptrace(PTRACE_DETACH, hold->tid, NULL, (long)hold->signal) ? HOLD_RUNNING :
 										   HOLD_NONE;

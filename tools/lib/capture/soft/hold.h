@@ -42,8 +42,8 @@ bool hold_check(struct hold *hold, bool wait);
 bool hold_has_result(const struct hold *hold);
 /* Whether one of the @signals is on its way to any thread of a stopped thread's process. */
 bool hold_sees_signal(const struct hold *hold, u64 signals);
-/* The same, or whether this thread is about to take one. */
-bool hold_meets_signal(const struct hold *hold, u64 signals);
+/* Whether a stopped thread is about to take one of them itself. */
+bool hold_takes_signal(const struct hold *hold, u64 signals);
 
 /*
  * Detaches, or returns false if only the caller's exit can. Alone, the thread would not have been

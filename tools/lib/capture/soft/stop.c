@@ -204,9 +204,10 @@ static bool run_ahead(struct stop *stop)
 static bool release(struct stop *stop)
 {
 	bool is_held = hold_check(&stop->hold, false), released;
+	u64 needless = needless_signals(&stop->seen->stat);
 
 	if (is_held && !stop->has_tripped &&
-	    hold_meets_signal(&stop->hold, needless_signals(&stop->seen->stat)))
+	    (hold_takes_signal(&stop->hold, needless) || hold_sees_signal(&stop->hold, needless)))
 		roster_spare_stops(stop->roster);
 	if (is_held)
 		bystanders_await(&stop->bystanders, &stop->hold, &stop->caution);

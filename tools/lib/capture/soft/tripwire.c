@@ -35,17 +35,10 @@ static u64 fill_ring(struct tripwire *tripwire)
 
 void tripwire_open(struct tripwire *tripwire, unsigned int cpu)
 {
-	const struct perf_event_attr attr = {
-		.size = sizeof(attr),
-		.type = PERF_TYPE_SOFTWARE,
-		.config = PERF_COUNT_SW_DUMMY,
-		.exclude_kernel = 1,
-		.context_switch = 1,
-		.inherit = 1,
-		.watermark = 1,
-		.wakeup_watermark = 1,
-	};
+	struct perf_event_attr attr = pmu_software_event(PERF_COUNT_SW_DUMMY);
 
+	attr.context_switch = attr.inherit = attr.watermark = 1;
+	attr.wakeup_watermark = 1;
 	*tripwire = (struct tripwire){ .fd = pmu_open(&attr, 0, (int)cpu) };
 	if (tripwire->fd < 0)
 		return;
