@@ -213,6 +213,30 @@ static void calls(char **arguments)
 	(in_second ? spin : make_calls)(arguments);
 }
 
+/* Each call sleeps just after it begins, and is woken at once. Beside the others, it takes little time. */
+static void take_turns(long milliseconds)
+{
+	int end = start_peer(false, true), room = fcntl(end, F_SETPIPE_SZ, 1);
+	unsigned int seed = 1;
+
+	start_thread(spin, NULL);
+	start_thread(spin, NULL);
+	for (long until = now(CLOCK_MONOTONIC) + milliseconds * MILLISECOND;
+	     now(CLOCK_MONOTONIC) < until;) {
+		count_to(rand_r(&seed) % 200000);
+		REQUIRE(write(end, data, 2L * room) == 2L * room);
+	}
+}
+
+static void takes_turns_with_a_reader(char **arguments)
+{
+	pid_t twin = fork();
+
+	take_turns(10 * number(arguments[0]));
+	if (twin)
+		reap(twin);
+}
+
 static void computes_among_signals(char **arguments)
 {
 	start_pestering(SIGWINCH, 300);
@@ -418,6 +442,7 @@ int main(int argc, char **argv)
 {
 	static const struct subject subjects[] = {
 		SUBJECT(calls),
+		SUBJECT(takes_turns_with_a_reader),
 		SUBJECT(computes_among_signals),
 		SUBJECT(waits_beside_first_thread),
 		SUBJECT(waits_under_a_debugger),

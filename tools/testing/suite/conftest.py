@@ -29,6 +29,12 @@ def source(request, tmp_path):
             data.unlink()
 
 
+@pytest.fixture
+def as_equals(source, tmp_path):
+    """As in a container: the tracer has no scheduling group of its own, and no priority."""
+    source.prefix += (*denier(tmp_path, "setsid"), *denier(tmp_path, "setpriority"))
+
+
 def pytest_unconfigure(config):
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if reporter is None or hasattr(config, "workerinput"):

@@ -49,4 +49,13 @@ static inline bool read_cpu_clock(pid_t pid, unsigned int which, u64 *time)
 	return true;
 }
 
+/* Of the scheduler's tick, or 0. */
+static inline u64 tick_length(void)
+{
+	struct timespec length = {};
+
+	clock_getres(CLOCK_MONOTONIC_COARSE, &length);
+	return length.tv_nsec;
+}
+
 #endif

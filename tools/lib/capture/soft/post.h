@@ -57,7 +57,6 @@ struct post {
 	int timer; /* a timerfd */
 	u64 timer_due;
 	u64 time_slice; /* which each watcher inherits */
-	u8 exact_departures;
 	u64 quickest_look; /* at a thread in /proc: the measure of this machine's speed */
 	struct thread_file schedule_file, stat_file, switch_file, children_file;
 };

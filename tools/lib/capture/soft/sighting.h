@@ -13,9 +13,6 @@ struct sighting {
 	bool in_crowd; /* where most sightings come to nothing */
 };
 
-/* A CPU starts with these, so that its first two delays do not pass for lazy preemption. */
-#define PRESUMED_DEPARTURES BIT(5)
-
 /* How the calling thread came by its CPU. */
 struct arrival {
 	pid_t tid;
@@ -24,8 +21,8 @@ struct arrival {
 	u64 woken; /* when */
 	u64 waited; /* from then until it got the CPU */
 	u64 interrupt_time; /* the most that the rest of the interrupt that woke it can have taken */
-	u8 *exact_departures; /* from this CPU: a bit for each of the last prompt ones */
 	u64 woken_by_cpu; /* when, by the CPU's clock; 0 until needed */
+	u64 weighed; /* as in its struct cpu_reading, which is read with that */
 	struct thread_file *own_schedule_file, *own_switch_file;
 	struct thread_file *stat_file, *switch_file; /* for the threads that it looks at */
 };
@@ -36,16 +33,23 @@ enum whereabouts {
 	WENT_FIRST, /* it may have run since, and be anywhere in its code or in a call */
 };
 
-/* What the caller knows of a thread. */
+enum departure {
+	LEFT_FOR_US,
+	LEFT_FOR_ANOTHER,
+	LEFT_TO_SLEEP,
+};
+
+/* What is known of a thread. */
 struct clues {
-	bool ran_then; /* at the interrupt */
-	bool seldom_calls;
+	bool ran_then; /* on this CPU, at the interrupt */
+	bool hardly_calls;
 	bool may_be_in_kernel;
+	enum departure departure;
 };
 
 /* Of a thread that left the CPU @delay after we were woken, and waits for it. */
 enum whereabouts sighting_judge(const struct arrival *arrival, u64 delay, struct clues clues);
-/* Reads the thread's stat. */
+/* Reads the thread's stat, and adds to the @clues what its own files tell. */
 enum whereabouts sighting_locate(struct sighting *seen, struct arrival *arrival,
 				 struct clues clues);
 

@@ -118,7 +118,7 @@ bool thread_read_schedule(struct thread_file *file, pid_t tid, struct schedule *
 	return true;
 }
 
-/* "NAME : MILLISECONDS.NANOSECONDS" */
+/* "NAME : MILLISECONDS.NANOSECONDS" or "NAME : NANOSECONDS" */
 static bool parse_sched_time(const char *text, const char *name, u64 *time)
 {
 	char *at = strstr(text, name);
@@ -126,17 +126,21 @@ static bool parse_sched_time(const char *text, const char *name, u64 *time)
 	at = at ? strchr(at, ':') : NULL;
 	if (!at)
 		return false;
-	*time = strtoull(at + 1, &at, 10) * 1000000;
-	*time += strtoull(at + !!*at, NULL, 10);
+	*time = strtoull(at + 1, &at, 10);
+	if (*at == '.')
+		*time = *time * MILLISECOND + strtoull(at + 1, NULL, 10);
 	return true;
 }
 
 bool thread_read_cpu_reading(struct thread_file *file, pid_t tid, struct cpu_reading *reading)
 {
-	char text[512];
+	char text[4096];
 
-	return thread_read_text(file, tid, "sched", text, sizeof(text)) &&
-	       parse_sched_time(text, "\nse.exec_start   ", &reading->time) &&
+	if (!thread_read_text(file, tid, "sched", text, sizeof(text)))
+		return false;
+	reading->weighed = 0;
+	parse_sched_time(text, "\nse.avg.last_update_time   ", &reading->weighed);
+	return parse_sched_time(text, "\nse.exec_start   ", &reading->time) &&
 	       parse_sched_time(text, "\nse.sum_exec_runtime   ", &reading->runtime);
 }
 

@@ -42,10 +42,11 @@ struct schedule {
 	u64 turns; /* how often it has been given one */
 };
 
-/* Linux brings both up to date when a thread gets or leaves a CPU, and now and then between. */
+/* Linux brings these up to date when a thread gets or leaves a CPU, and now and then between. */
 struct cpu_reading {
 	u64 time; /* by that CPU's own clock */
 	u64 runtime;
+	u64 weighed; /* when its load was last averaged, as at a wake-up too; by another clock, or 0 */
 };
 
 struct syscall_state {

@@ -84,10 +84,9 @@ static bool ticks_are_aligned(void)
 struct tick_timing tick_timing_find(void)
 {
 	struct tick_timing timing = {};
-	struct timespec length;
+	u64 length = tick_length();
 
-	if (!clock_getres(CLOCK_MONOTONIC_COARSE, &length) &&
-	    (ticks_are_aligned() || find_phase(&timing, length.tv_nsec)))
-		timing.length = length.tv_nsec;
+	if (length && (ticks_are_aligned() || find_phase(&timing, length)))
+		timing.length = length;
 	return timing;
 }

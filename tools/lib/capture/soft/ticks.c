@@ -9,8 +9,6 @@
 /* A process that has run for so many ticks without meeting one may be out of step with them. */
 #define EVADED_TICKS 3
 #define EVASION_CHECK_ONE_IN 4
-/* A process seldom makes calls if its system time is this share of its user time, and a tick for its start. */
-#define SELDOM_ONE_IN 8
 /* Threads are searched until no more than this of their process's time is left to explain. */
 #define NEGLIGIBLE (10 * MICROSECOND)
 
@@ -23,7 +21,6 @@ struct suspect_thread {
 /* A process as this CPU last saw it. Its clocks all start at 0. */
 struct suspect {
 	pid_t pid;
-	u64 read_at; /* the look's time */
 	u64 user, system, runtime;
 	u64 charged_then, runtime_then; /* when it was last known to meet ticks */
 	s64 unexplained; /* runtime that none of its threads has been seen to have had */
@@ -35,8 +32,7 @@ struct search {
 	const struct tick_look *look;
 	struct sighting *seen;
 	struct suspect *suspect;
-	bool just_ticked; /* what its clocks gained, they gained at this tick */
-	u64 user, system, runtime; /* those gains */
+	u64 user, system; /* what its clocks have gained */
 	bool charges_count; /* none that is new to us comes from a tick that was left out */
 	bool has_news; /* of processes or threads */
 	u64 gain; /* in the runtime of the thread that is seen */
@@ -133,11 +129,8 @@ static void credit_from_afar(const struct search *search)
 /* Returns whether the thread has run. Sets the search's whereabouts. */
 static bool examine(struct search *search, struct suspect_thread *thread)
 {
-	const struct suspect *suspect = search->suspect;
+	struct clues clues = { .may_be_in_kernel = search->system };
 	struct sighting *seen = search->seen;
-	u64 little = suspect->user / SELDOM_ONE_IN + search->ticks->timing.length;
-	struct clues clues = { .seldom_calls = suspect->system <= little,
-			       .may_be_in_kernel = search->system };
 
 	search->gain = seen->schedule.runtime - thread->runtime;
 	if (!search->gain)
@@ -145,7 +138,6 @@ static bool examine(struct search *search, struct suspect_thread *thread)
 	thread->runtime += search->gain;
 	search->suspect->unexplained -= (s64)search->gain;
 	seen->tid = thread->tid;
-	clues.ran_then = search->just_ticked && search->gain == search->runtime;
 	seen->stat.threads = 0; /* if it has gone */
 	search->whereabouts = sighting_locate(seen, search->look->arrival, clues);
 	if (search->whereabouts == ELSEWHERE)
@@ -231,17 +223,14 @@ enum finding {
 
 static bool read_totals(struct search *search, struct suspect *suspect)
 {
-	struct ticks *ticks = search->ticks;
 	u64 user, all;
 
 	/* In this order, a tick on another CPU between the two can only pass for system time. */
 	if (!read_cpu_clock(suspect->pid, CLOCK_USER_TICKS, &user) ||
 	    !read_cpu_clock(suspect->pid, CLOCK_ALL_TICKS, &all))
 		return false;
-	search->just_ticked = suspect->read_at + ticks->timing.length == ticks->due;
 	search->user = user - suspect->user;
 	search->system = max(all - user, suspect->system) - suspect->system;
-	suspect->read_at = ticks->due;
 	suspect->user = user;
 	suspect->system = all - user;
 	return true;
@@ -279,8 +268,7 @@ static enum finding search_process(struct search *search, struct suspect *suspec
 	if (!roster_has_process(ticks->roster, suspect->pid, since) ||
 	    !read_cpu_clock(suspect->pid, CLOCK_RUNTIME, &runtime))
 		return FOUND_NO_SUSPECT;
-	search->runtime = runtime - suspect->runtime;
-	suspect->unexplained += (s64)search->runtime;
+	suspect->unexplained += (s64)(runtime - suspect->runtime);
 	suspect->runtime = runtime;
 	return search_threads(search, 0) || (suspect->unexplained > (s64)NEGLIGIBLE &&
 					     search_new_threads(search)) ?

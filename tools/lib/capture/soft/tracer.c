@@ -167,7 +167,6 @@ static struct tracer *tracer_create(const struct tracer_orders *orders)
 		post->cpu = cpu;
 		post->timer = -1;
 		post->quickest_look = MILLISECOND;
-		post->exact_departures = PRESUMED_DEPARTURES;
 	}
 	return tracer;
 }

@@ -170,7 +170,6 @@ bool vigil_sleep(struct vigil *vigil, struct waking *waking)
 		.woken = now - waited,
 		.waited = waited,
 		.interrupt_time = max(INTERRUPT_TIME, INTERRUPT_LOOKS * post->quickest_look),
-		.exact_departures = &post->exact_departures,
 		.own_schedule_file = &vigil->schedule_file,
 		.own_switch_file = &vigil->switch_file,
 		.stat_file = &post->stat_file,

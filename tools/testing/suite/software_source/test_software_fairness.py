@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 from harness import perf, run
 from recorder import background, need_perf_events, record, wait_for
-from software import USUAL, denier, needs_source, program_fixture
+from software import USUAL, needs_source, program_fixture
 
 pytestmark = needs_source
 fair = program_fixture("fair")
@@ -137,12 +137,6 @@ def test_a_server_that_reads_the_clock(source, tmp_path):
         run(*load)
         assert_comes_to_agree(one_round)
         redis.send_signal(signal.SIGTERM)
-
-
-@pytest.fixture
-def as_equals(source, tmp_path):
-    """As in a container: the tracer has no scheduling group of its own, and no priority."""
-    source.prefix += (*denier(tmp_path, "setsid"), *denier(tmp_path, "setpriority"))
 
 
 @pytest.mark.parametrize("at_once,length,rate,equals", [

@@ -51,6 +51,11 @@ def test_long_and_blocking_calls_among_ignored_signals(source, harm, where):
 
 
 @at_full_speed
+def test_blocking_calls_that_are_woken_at_once(source, as_equals, harm):
+    assert_as_alone(source, harm, "takes_turns_with_a_reader", CALLS)
+
+
+@at_full_speed
 def test_calls_of_a_static_program(source, tmp_path):
     static = compile_c(tmp_path / "harm", HERE / "harm.c", "-static")
     assert_as_alone(source, static, "calls", 1, CALLS, "only")
