@@ -61,6 +61,21 @@ static void parts(char **arguments)
 	}
 }
 
+static void *sleep_on(void *unused)
+{
+	pause();
+	return NULL;
+}
+
+/* Three equal parts: at the start, once all has settled, and beside a thread that may yet wake. */
+static void phases(char **arguments)
+{
+	burn(part_a, number(arguments[0]));
+	burn(part_b, number(arguments[0]));
+	start_thread(sleep_on, NULL);
+	burn(part_c, number(arguments[0]));
+}
+
 static __apart unsigned int miss(const unsigned int *next, unsigned int at)
 {
 	return next[next[next[next[at]]]];
@@ -304,6 +319,7 @@ int main(int argc, char **argv)
 		SUBJECT(wake_once),    SUBJECT(small_handler),
 		SUBJECT(publishes),    SUBJECT(between_long_calls),
 		SUBJECT(regular_jobs), SUBJECT(busy_handler),
+		SUBJECT(phases),
 	};
 
 	return run_subject(subjects, COUNT(subjects), argv);

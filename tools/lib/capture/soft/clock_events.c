@@ -10,22 +10,47 @@
 
 #define RING_BYTES (256 * KIB)
 #define SMALLEST_RING_BYTES (32 * KIB)
-/* An interrupt costs a virtual machine 10 to 20 us, so at high rates one serves two stacks. */
+/* An interrupt costs a virtual machine 10 to 60 us, so at high rates one serves two stacks. */
 #define CHEAP_PERIOD (2 * MILLISECOND)
 
-/* What ends each record. A sample has its ip, and then the same. */
+#define SLOW_PERIODS 4
+/* With so many samples, two standard errors of any share are within 3 points, at any pace after. */
+#define ENOUGH_SAMPLES 1500
+/* Each fork copies every event of every CPU. With more, a second clock could cost what it saves. */
+#define FAST_CLOCK_CPUS_MAX 8
+
+/* What ends each record but a sample. */
 struct trailer {
 	u32 pid, tid;
 	u64 time;
 };
 
-static void take_sample(struct clock_ring *ring, const u64 *ip, const struct trailer *trailer)
+struct sample_body {
+	u64 ip;
+	pid_t pid, tid;
+	u64 time;
+	u64 period;
+};
+
+static void take_sample(struct clock_ring *ring, const struct sample_body *body)
 {
 	struct clock_events *events = ring->events;
-	struct clock_alarm alarm = { trailer->time, (pid_t)trailer->pid, (pid_t)trailer->tid, NEVER,
-				     (pid_t)trailer->tid == ring->alarm.tid };
-	struct clock_sample sample = { alarm.pid,      alarm.tid, ring->cpu,
-				       events->period, *ip,	  ring->is_crowded };
+	enum clock_kind kind =
+		body->period == events->periods[CLOCK_FAST] ? CLOCK_FAST : CLOCK_SLOW;
+	enum clock_kind counting = events->counting;
+	struct clock_alarm alarm = { .time = body->time,
+				     .pid = body->pid,
+				     .tid = body->tid,
+				     .period = events->periods[counting],
+				     .due_in = NEVER,
+				     .is_repeat = body->tid == ring->alarm.tid };
+	struct clock_sample sample = { .pid = body->pid,
+				       .tid = body->tid,
+				       .cpu = ring->cpu,
+				       .kind = kind,
+				       .period = kind == counting ? alarm.period : 0,
+				       .place = body->ip,
+				       .in_crowd = ring->is_crowded };
 
 	if (*events->enabled)
 		alarm.due_in = roster_credit_alarm(events->roster, &sample,
@@ -38,12 +63,12 @@ static void take_sample(struct clock_ring *ring, const u64 *ip, const struct tra
 }
 
 /* While one thread has the CPU, only the sample that makes its stop due need wake us. */
-u64 clock_quiet_until(const struct clock_events *events, const struct clock_alarm *alarm)
+u64 clock_quiet_until(const struct clock_alarm *alarm)
 {
-	if (!alarm->is_repeat || alarm->due_in == NEVER || alarm->due_in <= 2 * events->period)
+	if (!alarm->is_repeat || alarm->due_in == NEVER || alarm->due_in <= 2 * alarm->period)
 		return 0;
-	return alarm->time + (alarm->due_in - 1) / events->period * events->period +
-	       events->period / 2;
+	return alarm->time + (alarm->due_in - 1) / alarm->period * alarm->period +
+	       alarm->period / 2;
 }
 
 static bool has_gained_privileges(pid_t pid)
@@ -82,7 +107,7 @@ static int take_record(struct sink *sink, const struct perf_event_header *header
 
 	switch (header->type) {
 	case PERF_RECORD_SAMPLE:
-		take_sample(ring, (const u64 *)(header + 1), trailer);
+		take_sample(ring, (const void *)(header + 1));
 		return 0;
 	case PERF_RECORD_FORK:
 		if (roster->closed)
@@ -149,39 +174,60 @@ static int open_ring(struct clock_events *events, unsigned int cpu)
 }
 
 static int open_clock(struct clock_events *events, const struct target *target, pid_t tid,
-		      const struct clock_ring *ring)
+		      enum clock_kind kind)
 {
+	const struct clock_ring *ring = vec_last(&events->rings);
 	struct perf_event_attr attr = pmu_software_event(PERF_COUNT_SW_CPU_CLOCK);
 	int fd;
 
-	attr.sample_period = events->period;
-	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+	attr.sample_period = events->periods[kind];
+	attr.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_PERIOD;
 	attr.sample_id_all = attr.wakeup_events = 1;
-	attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
-	attr.mmap_data = (events->emitter->attr->sample_type & PERF_SAMPLE_STACK_USER) != 0;
+	if (kind == CLOCK_SLOW) {
+		attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
+		attr.mmap_data = (events->emitter->attr->sample_type & PERF_SAMPLE_STACK_USER) != 0;
+	}
 	attr.inherit = target->inherit;
 	attr.disabled = attr.enable_on_exec = target_is_workload(target);
 	fd = pmu_open(&attr, tid, (int)ring->cpu);
 	if (fd < 0)
 		return fd == -ESRCH ? 0 : fd;
 	vec_push(&events->fds, fd);
+	if (kind == CLOCK_FAST)
+		vec_push(&events->fast_fds, fd);
 	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ? -errno : 0;
+}
+
+static void choose_periods(struct clock_events *events, unsigned int nr_cpus)
+{
+	u64 period = min(2 * events->roster->period, max(events->roster->period, CHEAP_PERIOD));
+	bool has_two = period <= CHEAP_PERIOD && nr_cpus <= FAST_CLOCK_CPUS_MAX;
+
+	/* A little short of the round number, so as not to keep step with a program's own timers. */
+	events->period = period -= period / 89;
+	events->periods[CLOCK_SLOW] = has_two ? period * SLOW_PERIODS : period;
+	/* Nor with each other. */
+	events->periods[CLOCK_FAST] =
+		has_two ? (period + period / 61) * SLOW_PERIODS / (SLOW_PERIODS - 1) : 0;
+	events->counting = has_two ? CLOCK_FAST : CLOCK_SLOW;
+}
+
+size_t clock_events_files(size_t nr_threads, unsigned int nr_cpus)
+{
+	return (1 + nr_threads * (nr_cpus <= FAST_CLOCK_CPUS_MAX ? CLOCK_KINDS : 1)) * nr_cpus;
 }
 
 int clock_events_open(struct clock_events *events, const struct target *target,
 		      const pid_list *threads, unsigned int nr_cpus)
 {
-	u64 period = events->roster->period;
 	int err = 0;
 
-	/* A little short of the round number, so as not to keep step with a program's own timers. */
-	period = min(2 * period, max(period, CHEAP_PERIOD));
-	events->period = period - period / 89;
+	choose_periods(events, nr_cpus);
 	for (unsigned int cpu = 0; !err && cpu < nr_cpus; cpu++) {
 		err = open_ring(events, cpu);
 		for (size_t i = 0; !err && i < threads->count; i++)
-			err = open_clock(events, target, threads->items[i],
-					 vec_last(&events->rings));
+			for (enum clock_kind kind = 0; !err && kind <= events->counting; kind++)
+				err = open_clock(events, target, threads->items[i], kind);
 	}
 	if (err)
 		clock_events_close(events);
@@ -198,4 +244,30 @@ void clock_events_close(struct clock_events *events)
 		close(*fd);
 	vec_free(&events->rings);
 	vec_free(&events->fds);
+	vec_free(&events->fast_fds);
+}
+
+static bool needs_fast_clock(const struct clock_events *events)
+{
+	vec_for_each(ring, &events->rings)
+		if ((*ring)->is_crowded)
+			return true;
+	return !roster_is_settled(events->roster, ENOUGH_SAMPLES * events->period,
+				  events->periods[CLOCK_SLOW]);
+}
+
+void clock_events_adapt(struct clock_events *events)
+{
+	bool fast = events->fast_fds.count && needs_fast_clock(events);
+	enum clock_kind wanted = fast ? CLOCK_FAST : CLOCK_SLOW;
+
+	/* A task that is being forked just now keeps the old state, so it is done twice. */
+	if (wanted != events->counting)
+		events->switchings_left = 2;
+	if (!events->switchings_left)
+		return;
+	events->switchings_left--;
+	vec_for_each(fd, &events->fast_fds)
+		ioctl(*fd, fast ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+	events->counting = wanted;
 }

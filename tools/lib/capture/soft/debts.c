@@ -16,6 +16,8 @@
 #define BRIEF_TIME (100 * MILLISECOND)
 #define BRIEF_SPACING (16 * MILLISECOND)
 #define BRIEF_MEMORY NSEC_PER_SEC
+/* A grown thread can hide a period of its clock. All of them may hide this share of the time. */
+#define HIDDEN_ONE_IN 32
 #define SPARING_TIME (10 * NSEC_PER_SEC)
 /* A debt beyond this, or beyond a few stops' worth, is written off. One stop cannot stand for it. */
 #define DEBT_MAX (100 * MILLISECOND)
@@ -145,6 +147,7 @@ void debts_close(struct roster *roster, struct member *member)
 
 	if (process && process->workers)
 		process->workers -= is_worker(member);
+	roster->grown_and_gone += !is_young(member, clock_now());
 	if (has_legacy(member))
 		bequeath(roster, member);
 	roster->omissions.time[member->excuse] += member->debt.time;
@@ -217,9 +220,10 @@ static u64 credit(struct roster *roster, struct process *process, struct member 
  */
 static u64 time_of_alarm(struct member *member, const struct clock_sample *sample)
 {
-	bool is_first = !(member->alarmed_on & BIT(sample->cpu % 64));
+	u64 *alarmed_on = &member->alarmed_on[sample->kind];
+	bool is_first = !(*alarmed_on & BIT(sample->cpu % 64));
 
-	member->alarmed_on |= BIT(sample->cpu % 64);
+	*alarmed_on |= BIT(sample->cpu % 64);
 	return sample->period + (is_first ? sample->period / 2 : 0);
 }
 
@@ -284,6 +288,15 @@ bool roster_has_brief_threads(struct roster *roster)
 	LOCK(roster);
 
 	return has_brief_threads(roster);
+}
+
+bool roster_is_settled(struct roster *roster, u64 enough, u64 period)
+{
+	LOCK(roster);
+	u64 threads = roster->grown_and_gone + roster->threads.count;
+
+	return !has_brief_threads(roster) &&
+	       roster->omissions.all_time >= max(enough, threads * period * HIDDEN_ONE_IN);
 }
 
 void roster_spare_stops(struct roster *roster)

@@ -10,7 +10,7 @@ struct member {
 	u64 born;
 	u64 time; /* that it has been credited with */
 	u64 charged; /* as in its last entry, which several CPUs may bring */
-	u64 alarmed_on; /* a bit for each CPU, modulo 64 */
+	u64 alarmed_on[CLOCK_KINDS]; /* a bit for each CPU, modulo 64 */
 	u64 progress; /* towards its next stop, which is at WHOLE_WAY */
 	u8 ended_early; /* a bit for each of its last runs */
 	enum omission excuse;

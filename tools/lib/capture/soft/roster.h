@@ -68,6 +68,7 @@ struct roster {
 	u64 last_birth;
 	size_t additions; /* since the last sweep */
 	size_t swept, debtors_swept;
+	u64 grown_and_gone; /* threads that have ended after their youth */
 	u64 user_time; /* at least this much has passed while sampling was on, as sweeps have found */
 	u64 spell; /* raised while it is off */
 	struct legacy legacy;
@@ -91,11 +92,18 @@ u64 roster_last_birth(struct roster *roster);
 void roster_sweep(struct roster *roster, bool enabled, pid_list *threads, pid_list *processes);
 bool roster_have_ended(struct roster *roster);
 
+enum clock_kind {
+	CLOCK_SLOW,
+	CLOCK_FAST,
+	CLOCK_KINDS,
+};
+
 /* Of the kernel's CPU clock. */
 struct clock_sample {
 	pid_t pid, tid;
 	unsigned int cpu;
-	u64 period;
+	enum clock_kind kind;
+	u64 period; /* 0 if it counts for no time */
 	u64 place;
 	bool in_crowd;
 };
@@ -119,6 +127,8 @@ u64 roster_due_in(struct roster *roster, pid_t tid);
 u64 roster_spacing(struct roster *roster);
 /* Whether there are threads, besides a process's first, that have hardly run yet. */
 bool roster_has_brief_threads(struct roster *roster);
+/* Whether @enough time has been seen, and a clock of this @period would miss little and nobody. */
+bool roster_is_settled(struct roster *roster, u64 enough, u64 period);
 /* A signal that the program ignores has come. Among those, each stop has a risk. */
 void roster_spare_stops(struct roster *roster);
 /* An address may no longer mean what it did. */

@@ -89,7 +89,7 @@ static int choose_means(struct tracer *tracer, const struct target *target, stru
 	struct watch *watch = &tracer->watch;
 	size_t limit = allow_many_files(), needed = FILES_NEEDED + FILES_A_POST * tracer->nr_posts;
 	pid_list threads = enrol_target(&watch->roster, target);
-	size_t for_events = (threads.count + 1) * tracer->nr_posts;
+	size_t for_events = clock_events_files(threads.count, tracer->nr_posts);
 
 	watch->events = (struct clock_events){ .emitter = &watch->emitter,
 					       .roster = &watch->roster,
@@ -265,6 +265,7 @@ static void serve(struct tracer *tracer)
 		u64 horizon = gather(tracer);
 
 		channel_send(&watch->channel, horizon);
+		clock_events_adapt(&watch->events);
 		tend_posts(tracer);
 		placement_survey(&watch->placement);
 		tracer->report.err =

@@ -110,7 +110,7 @@ static void sleep_on_ring_or_timer(struct post *post, bool ticking, u64 now, str
 	bool ticks_suffice =
 		ticking && (ticks_find_all(post, now) || runs_only_the_young(post->ring, now));
 	bool listens = post->ring && post->watch->enabled && !ticks_suffice;
-	u64 quiet_until = clock_quiet_until(&post->watch->events, &post->alarm);
+	u64 quiet_until = clock_quiet_until(&post->alarm);
 	bool naps = listens && quiet_until > now;
 	u64 crowd_slice = listens ? CROWD_ALARM_SLICE : CROWD_TICK_SLICE;
 	u64 slice = now < post->crowded_until ? crowd_slice : TIME_SLICE;

@@ -78,6 +78,17 @@ def test_equal_loops_around_a_call_a_clock_read_or_a_fault(source, fair, what):
     assert_equal_counts(source, ["part_a", "part_b", "part_c"], fair, "parts", ROUND_MS, what)
 
 
+def test_equal_phases_while_the_clock_changes_pace(source, fair):
+    names = ["part_a", "part_b", "part_c"]
+
+    def one_round():
+        source.record(*USUAL, *RATE, "--", fair, "phases", ROUND_MS)
+        yield time_of(source.data), Counter(names), names
+        yield branches_of(source.data), Counter(names), names
+
+    assert_comes_to_agree(one_round)
+
+
 @pytest.mark.parametrize("name", ["pool", "short_lives"])
 def test_short_jobs_count_as_the_same_work_in_the_first_thread(source, fair, name):
     assert_equal_counts(source, ["part_a", "part_b"], fair, name, 2 * ROUND_MS,
