@@ -264,6 +264,7 @@ static int count_file(struct diff_file *file, struct input *input,
 		input_begin_study(input, file->study);
 	} else {
 		pipeline = (struct pipeline){ .visit = report_visit,
+					      .visit_alike = report_visit_alike,
 					      .context = file->report,
 					      .skips_stacks = true };
 	}

@@ -37,7 +37,9 @@ static int visit_timed(void *context, const struct visit *visit)
 static int count(struct report *report, struct study *study, struct input *input,
 		 struct error *error)
 {
-	struct pipeline pipeline = { .visit = report_visit, .context = report };
+	struct pipeline pipeline = { .visit = report_visit,
+				     .visit_alike = report_visit_alike,
+				     .context = report };
 	struct timed_pass pass = { report, study };
 	int ret;
 

@@ -60,6 +60,9 @@ static void find_fields(struct event *event)
 	const u64 fixed = before_id | trailer | PERF_SAMPLE_PERIOD;
 	u16 identifier = position(event, PERF_SAMPLE_IDENTIFIER, 0);
 
+	event->ip_at = position(event, PERF_SAMPLE_IP, PERF_SAMPLE_IDENTIFIER);
+	event->period_at = position(event, PERF_SAMPLE_PERIOD, fixed & ~PERF_SAMPLE_PERIOD);
+	event->is_flat = event->ip_at && !event_has(event, ~fixed);
 	event->tid_at = position(event, PERF_SAMPLE_TID, before_tid);
 	event->time_at = position(event, PERF_SAMPLE_TIME, before_tid | PERF_SAMPLE_TID);
 	event->id_at = identifier ?: position(event, PERF_SAMPLE_ID, before_id);

@@ -23,11 +23,12 @@ struct event {
 	char *group_name; /* in a leader; NULL for an anonymous group */
 
 	/* Byte offsets in a sample, and the size of the id after other records; 0 for absent. */
-	u16 tid_at, time_at, id_at;
+	u16 ip_at, tid_at, time_at, id_at, period_at;
 	u16 trailer_size;
 	/* The same, counted back from the end of any other record. */
 	u16 trailer_time_at, trailer_id_at;
 	u16 fixed_size; /* of a sample's fields up to its period */
+	bool is_flat; /* its samples have an address, and no fields after those */
 	bool has_branch_counters; /* it, or another event of its group, asked for them */
 	bool defers_chains; /* its samples' user frames may follow in records of their own */
 };

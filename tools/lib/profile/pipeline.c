@@ -130,6 +130,9 @@ static void visit_chunk(const struct pipeline *pipeline, struct job *job, unsign
 			job->status = err;
 			return;
 		}
+		if (pipeline->visit_alike && step->record.event && step->record.event->is_flat)
+			i += pipeline->visit_alike(pipeline->context, &visit, step + 1,
+						   min(count, next_surveyed) - i - 1);
 	}
 }
 

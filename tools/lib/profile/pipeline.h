@@ -31,6 +31,12 @@ struct pipeline {
 
 	/* Each worker sees its steps in order. A negative result ends the pass. */
 	int (*visit)(void *context, const struct visit *visit);
+	/*
+	 * Optional, and quicker. Is offered the @count steps that follow the visit of a flat event's
+	 * sample, unparsed. Returns how many of them it has dealt with.
+	 */
+	size_t (*visit_alike)(void *context, const struct visit *last, const struct step *steps,
+			      size_t count);
 	/* Optional. Sees a share of the samples, each standing for @weight of them. */
 	void (*survey)(void *context, const struct visit *visit, u64 weight);
 	void *survey_context;

@@ -102,6 +102,14 @@ int report_visit(void *context, const struct visit *visit)
 	return 0;
 }
 
+size_t report_visit_alike(void *context, const struct visit *last, const struct step *steps,
+			  size_t count)
+{
+	struct report *report = context;
+
+	return tally_samples_alike(&report->tallies[last->worker], last, steps, count);
+}
+
 static void weight_add(struct tree_weight *weight, const struct row_counts *counts)
 {
 	weight->samples += counts->samples;

@@ -117,8 +117,10 @@ struct report *report_create(const struct report_options *options,
 			     const struct warnings *warnings);
 void report_destroy(struct report *report);
 
-/* Fits a pipeline's visit. */
+/* These fit a pipeline. */
 int report_visit(void *report, const struct visit *visit);
+size_t report_visit_alike(void *report, const struct visit *last, const struct step *steps,
+			  size_t count);
 void report_finish(struct report *report);
 
 /*

@@ -369,3 +369,44 @@ void tally_sample(struct tally *tally, const struct visit *visit)
 	else
 		count_visit(tally, visit);
 }
+
+static bool counts_places_alone(const struct tally *tally)
+{
+	const struct report_options *options = tally->options;
+
+	return !tally->report->filter && !options->chain.hide_unresolved &&
+	       !options->chain.branches && !report_reads_stacks(options);
+}
+
+size_t tally_samples_alike(struct tally *tally, const struct visit *last, const struct step *steps,
+			   size_t count)
+{
+	const struct event *event = last->sample.event;
+	const struct task *task = last->task;
+	const u64 context = (u64)tally->last_context << 8;
+	size_t done;
+
+	if (task != tally->last_task || event != tally->last_event || !counts_places_alone(tally))
+		return 0;
+	for (done = 0; done < count; done++) {
+		const struct record *record = &steps[done].record;
+		const unaligned_u64 *words = (const unaligned_u64 *)record->bytes;
+
+		if (steps[done].task != task || record->event != event ||
+		    record->header->type != PERF_RECORD_SAMPLE ||
+		    record->header->size < sizeof(*record->header) + event->fixed_size ||
+		    record_cpumode(record) != last->sample.cpumode)
+			break;
+		tally->waiting[tally->nr_waiting] = (struct plain_sample){
+			.key = { words[event->ip_at / 8], context | last->sample.cpumode,
+				 task->space },
+			.period = event->period_at ? words[event->period_at / 8] :
+						     event->attr.sample_period,
+			.sequence = last->sequence + 1 + done,
+			.thread = task->thread,
+		};
+		if (++tally->nr_waiting == CACHE_BATCH)
+			tally_flush(tally);
+	}
+	return done;
+}

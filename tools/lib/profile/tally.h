@@ -75,6 +75,9 @@ void tally_init(struct tally *tally, const struct report *report, struct resolve
 void tally_deinit(struct tally *tally);
 
 void tally_sample(struct tally *tally, const struct visit *visit);
+/* Counts the first of the @steps, as long as only their addresses and periods are new. */
+size_t tally_samples_alike(struct tally *tally, const struct visit *last, const struct step *steps,
+			   size_t count);
 /* Counts the samples that wait for a batch to fill. */
 void tally_flush(struct tally *tally);
 

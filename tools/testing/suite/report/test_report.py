@@ -9,7 +9,7 @@ from addresses import within_calls
 from harness import assert_same_text, corpus_file, corpus_files, perf, reference
 from stock_recordings import KINDS, stock_recording, workload
 from synth import (CONTEXT_KERNEL, CONTEXT_USER, FIXTURES, PLAIN_FIELDS, Branch, Comm, Event,
-                   Feature, Mmap, Recording, Sample, SampleField, Type, fixture, generate)
+                   Feature, Misc, Mmap, Recording, Sample, SampleField, Type, fixture, generate)
 
 
 def comparable(text, statistics):
@@ -105,6 +105,25 @@ def three_events(**features):
         records.append(Sample(event=event, pid=7, time=time, ip=ip, period=1 + event, callchain=[
             CONTEXT_KERNEL, 0xffffffff81000000 + ip % 3, CONTEXT_USER, ip, 0x400100 + ip % 4]))
     return Recording(events, records, **features)
+
+
+def runs_of_flat_samples():
+    """Each differs from the last in one thing. The events have their fields in different places."""
+    random = Random(4)
+    fields = PLAIN_FIELDS | SampleField.IDENTIFIER
+    events = [Event("cycles", sample_type=fields | SampleField.ADDR, ids=[1]),
+              Event("instructions", config=1, sample_type=fields & ~SampleField.PERIOD, ids=[2])]
+    records = [record for pid in (7, 8) for record in
+               (Comm(pid, f"app{pid}", exec=True), Mmap(pid, 0x400000, 0x1000, f"/lost/{pid}"))]
+    choices = {"event": (0, 1), "pid": (7, 8), "cpu": (0, 1), "misc": (Misc.USER, Misc.KERNEL)}
+    run = {name: values[0] for name, values in choices.items()}
+    for time in range(1, 5000):
+        if random.random() < 0.1:
+            name = random.choice([*choices])
+            run[name] = random.choice(choices[name])
+        records.append(Sample(time=time, ip=0x400000 + random.randrange(9),
+                              period=random.randint(1, 99), **run))
+    return Recording(events, records)
 
 
 def grouped_events():
@@ -227,6 +246,8 @@ def test_call_graph_options(written, arguments):
     (chaos, "--branch-history"), (chaos, "--branch-history --no-children -g graph,0"),
     (chaos, "--branch-history -g flat,0"),
     (three_events, ""), (three_events, "--group -n"), (three_events, "--no-skip-empty"),
+    (runs_of_flat_samples, "-n --show-total-period"), (runs_of_flat_samples, "-n -s pid,cpu"),
+    (runs_of_flat_samples, "-n --comms app7"),
     (grouped_events, ""), (grouped_events, "--no-group"), (grouped_events, "--no-children -n"),
     (grouped_events, "--no-children --group-sort-idx 1"),
     (grouped_events, "--no-skip-empty --show-total-period"),
