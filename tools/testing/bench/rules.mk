@@ -5,5 +5,5 @@
 bench:
 	@$(SETUP)/install-packages.sh build reference test bench optimisers
 	@$(MAKE) all
-	@PYTHONPATH=tools/testing $(PYTHON) -m bench --perf $(O)/perf \
+	@MAKEFLAGS= PYTHONPATH=tools/testing $(PYTHON) -m bench --perf $(O)/perf \
 		--reference "$$($(SETUP)/reference-perf.sh)" $(ONLY)
