@@ -237,6 +237,18 @@ static void takes_turns_with_a_reader(char **arguments)
 		reap(twin);
 }
 
+/* A run cannot foresee which call comes next, the harmless one or the transfer. */
+static void strays_into_transfers(char **arguments)
+{
+	start_pestering(SIGWINCH, 300);
+	for (long calls = 20 * number(arguments[0]); calls--;) {
+		dawdle(40);
+		if (now(CLOCK_MONOTONIC) & 1024)
+			getppid();
+		REQUIRE(getrandom(data, sizeof(data) / 32, 0) == sizeof(data) / 32);
+	}
+}
+
 static void computes_among_signals(char **arguments)
 {
 	start_pestering(SIGWINCH, 300);
@@ -442,6 +454,7 @@ int main(int argc, char **argv)
 {
 	static const struct subject subjects[] = {
 		SUBJECT(calls),
+		SUBJECT(strays_into_transfers),
 		SUBJECT(takes_turns_with_a_reader),
 		SUBJECT(computes_among_signals),
 		SUBJECT(waits_beside_first_thread),

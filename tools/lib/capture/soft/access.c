@@ -2,10 +2,14 @@
 #include "capture/soft/access.h"
 
 #include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "capture/procfs.h"
 #include "capture/soft/memory.h"
+#include "capture/soft/thread_state.h"
 
 static int check_calls(struct error *error)
 {
@@ -30,6 +34,32 @@ bool may_trace(pid_t tid)
 	u64 word;
 
 	return read_target(tid, 0, &word, sizeof(word)) || errno != EPERM;
+}
+
+static bool survives_skipped_call(void)
+{
+	pid_t child = _Fork();
+	int status = -1;
+
+	if (!child) {
+		prctl(PR_SET_DUMPABLE, 0);
+		syscall(-1);
+		_exit(0);
+	}
+	while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
+		continue;
+	return !status;
+}
+
+bool may_skip_call(pid_t tid, bool is_descendant, _Atomic enum trial *trial)
+{
+	int filters = thread_count_filters(tid);
+
+	if (filters <= 0 || !is_descendant || filters != thread_count_filters(gettid()))
+		return !filters;
+	if (*trial == TRIAL_NOT_MADE)
+		*trial = survives_skipped_call() ? TRIAL_PASSED : TRIAL_FAILED;
+	return *trial == TRIAL_PASSED;
 }
 
 static int check_task(pid_t id, bool own_child, struct error *error)

@@ -8,7 +8,18 @@
 
 #define TRACER_NAME "perf-tracer"
 
+enum trial {
+	TRIAL_NOT_MADE,
+	TRIAL_PASSED,
+	TRIAL_FAILED,
+};
+
 bool may_trace(pid_t tid);
+/*
+ * Whether the thread would survive a system call that we make it skip. A seccomp filter sees that as
+ * call -1. We can try only our own filters, which a descendant has too. That takes a fork, once.
+ */
+bool may_skip_call(pid_t tid, bool is_descendant, _Atomic enum trial *trial);
 /* Fails with cause and remedy. No thread notices the check. */
 int access_check(const struct target *target, struct error *error);
 

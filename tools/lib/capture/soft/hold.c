@@ -26,8 +26,22 @@ void hold_interrupt(struct hold *hold)
 void hold_advance(struct hold *hold)
 {
 	hold->in_call = hold->state == HOLD_ENTERING_CALL;
+	hold->seeks_call = !hold->in_call;
 	hold->state = HOLD_RUNNING;
 	ptrace(PTRACE_SYSCALL, hold->tid, NULL, NULL);
+}
+
+bool hold_is_before_call(const struct hold *hold)
+{
+	return hold->state == HOLD_ENTERING_CALL ||
+	       (hold->state == HOLD_RUNNING && hold->seeks_call);
+}
+
+void hold_put_back_call(struct hold *hold)
+{
+	isa_put_back_syscall(hold->tid, &hold->regs);
+	hold->has_put_back = true;
+	hold_advance(hold);
 }
 
 bool hold_check(struct hold *hold, bool wait)
@@ -44,7 +58,8 @@ bool hold_check(struct hold *hold, bool wait)
 		hold->has_died = errno == ECHILD && wait;
 		return false;
 	}
-	hold->has_died = info.si_code != CLD_TRAPPED || !isa_get_registers(hold->tid, &hold->regs);
+	hold->has_died = info.si_code != CLD_TRAPPED ||
+			 (!hold->has_put_back && !isa_get_registers(hold->tid, &hold->regs));
 	if (hold->has_died)
 		return false;
 	signal = info.si_status & 0xff;
@@ -117,7 +132,9 @@ bool hold_release(struct hold *hold, u64 ignored)
 		hold_advance(hold);
 		return false;
 	}
-	if (hold->state != HOLD_SIGNALLED || hold_takes_signal(hold, ignored))
+	if (hold->has_put_back)
+		isa_put_back_syscall(hold->tid, &hold->regs);
+	else if (hold->state != HOLD_SIGNALLED || hold_takes_signal(hold, ignored))
 		undo_wake_up(hold, ignored);
 	hold->state = ptrace(PTRACE_DETACH, hold->tid, NULL, (long)hold->signal) ? HOLD_RUNNING :
 										   HOLD_NONE;

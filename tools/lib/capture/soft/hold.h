@@ -25,7 +25,9 @@ struct hold {
 	enum hold_state state;
 	int signal; /* the one that it is about to take, or 0 */
 	bool in_call; /* it has entered a system call under our eyes */
+	bool seeks_call; /* it has been let go on until it enters one */
 	bool has_died;
+	bool has_put_back; /* its call, at whose entry @regs are kept */
 	struct thread_regs regs; /* while it is stopped */
 };
 
@@ -35,6 +37,8 @@ int hold_attach(struct hold *hold, pid_t tid);
 void hold_interrupt(struct hold *hold);
 /* Lets a stopped thread go on, until it next enters or leaves a system call. */
 void hold_advance(struct hold *hold);
+/* Whether it is on its way to a system call, or at the entry. Our exit there would wake that call. */
+bool hold_is_before_call(const struct hold *hold);
 
 /* Takes note of a stop, and tells if there is one. A signal handler ends the @wait. */
 bool hold_check(struct hold *hold, bool wait);
@@ -44,6 +48,9 @@ bool hold_has_result(const struct hold *hold);
 bool hold_sees_signal(const struct hold *hold, u64 signals);
 /* Whether a stopped thread is about to take one of them itself. */
 bool hold_takes_signal(const struct hold *hold, u64 signals);
+
+/* At the entry of a call: has the thread go past it, to make it again once it is let go. */
+void hold_put_back_call(struct hold *hold);
 
 /*
  * Detaches, or returns false if only the caller's exit can. Alone, the thread would not have been

@@ -51,6 +51,11 @@ bool isa_was_interrupted(const struct thread_regs *regs);
  * Without, that handler runs as if its signal had come just before the call.
  */
 void isa_restart_syscall(pid_t tid, struct thread_regs *regs);
+/*
+ * Has Linux skip the call that the thread entered with @regs, and the thread make it again. A seccomp
+ * filter may yet give the skipped call a result, so this is repeated at its exit.
+ */
+void isa_put_back_syscall(pid_t tid, const struct thread_regs *regs);
 
 /* The interpreter. It catches the signals of its own faults, for the whole process and for good. */
 

@@ -107,6 +107,14 @@ static u64 clock_view(const struct memory *memory, u64 address)
 	return memory->own_views[region->kind] + address - region->map.start;
 }
 
+bool memory_may_move(const struct memory *memory)
+{
+	for (u32 i = 0; i < memory->count; i++)
+		if (memory->pages[i].used && memory->pages[i].may_move)
+			return true;
+	return false;
+}
+
 void memory_note_history(const struct memory *memory, struct page_history *history)
 {
 	for (size_t slot = 0; slot < MEMORY_RECENT; slot++)

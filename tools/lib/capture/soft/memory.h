@@ -85,6 +85,8 @@ void memory_begin_run(struct memory *memory, struct regions *regions,
  * If not, the copy is put back as it was, and the run must be made again.
  */
 bool memory_settle(struct memory *memory);
+/* Whether the run has used memory that others could yet change. */
+bool memory_may_move(const struct memory *memory);
 void memory_note_history(const struct memory *memory, struct page_history *history);
 
 /* Reads the thread's own memory, not the copy. */

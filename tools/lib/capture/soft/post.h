@@ -5,6 +5,7 @@
 
 #include <semaphore.h>
 
+#include "capture/soft/access.h"
 #include "capture/soft/channel.h"
 #include "capture/soft/clock_events.h"
 #include "capture/soft/desks.h"
@@ -21,11 +22,13 @@ struct watch {
 	struct desks desks;
 	struct tick_pace pace;
 	struct placement placement;
+	bool has_command; /* whose exit, which the recorder sees, ends the recording */
 	bool has_events;
 	struct clock_events events; /* if it has them; or else these two */
 	struct family family;
 	struct journal journal;
 	size_t spare_files; /* for each post */
+	_Atomic enum trial skip_trial;
 	atomic_bool enabled;
 	atomic_bool ending;
 	atomic_uint

@@ -32,6 +32,7 @@ struct stop {
 	struct caution caution;
 	struct desk *desk;
 	struct stamp stamp;
+	bool can_turn_back; /* is known */
 	bool has_tripped; /* so a signal that the thread meets may be ours */
 };
 
@@ -126,21 +127,26 @@ static bool interrupt(struct stop *stop)
 	return !err;
 }
 
-static bool await_stop(struct stop *stop)
+static bool linger(struct stop *stop)
 {
 	bool stopped;
 
+	watcher_hand_over(stop->watcher);
+	stop->post->lingering++;
+	stopped = watcher_await(stop->watcher, &stop->hold, LINGERING_TIME);
+	stop->post->lingering--;
+	return stopped;
+}
+
+static bool await_stop(struct stop *stop)
+{
 	if (!stop->watcher->serves_once) {
 		stop->watcher->may_be_away =
 			placement_make_way(&stop->post->watch->placement, stop->post->cpu);
 		if (watcher_await(stop->watcher, &stop->hold, PATIENCE))
 			return true;
 	}
-	watcher_hand_over(stop->watcher);
-	stop->post->lingering++;
-	stopped = watcher_await(stop->watcher, &stop->hold, LINGERING_TIME);
-	stop->post->lingering--;
-	return stopped;
+	return linger(stop);
 }
 
 static bool advance_to(struct stop *stop, enum hold_state state)
@@ -150,6 +156,30 @@ static bool advance_to(struct stop *stop, enum hold_state state)
 	return watcher_await(stop->watcher, &stop->hold, PATIENCE) && stop->hold.state == state;
 }
 
+static bool enters_plain_call(const struct hold *hold)
+{
+	struct syscall_state call;
+	s64 unused;
+
+	return isa_get_syscall(&hold->regs, &call, &unused) &&
+	       call_nature(hold->tid, &call) == CALL_PLAIN;
+}
+
+static bool can_turn_back(struct stop *stop)
+{
+	struct watch *watch = stop->post->watch;
+
+	stop->can_turn_back = stop->can_turn_back ||
+			      may_skip_call(stop->hold.tid, watch->has_command, &watch->skip_trial);
+	return stop->can_turn_back;
+}
+
+/* The time or another thread can lead a thread off its run's way, and to any other call. */
+static bool may_stray(const struct runner *runner)
+{
+	return interpreter_has_read_clock(runner->interpreter) || memory_may_move(&runner->memory);
+}
+
 /* A run only moves forward, so unless it goes on after a call, the code there is seen too seldom. */
 static bool follow_call(struct stop *stop)
 {
@@ -157,19 +187,18 @@ static bool follow_call(struct stop *stop)
 	struct hold *hold = &stop->hold;
 	struct syscall_state call;
 	bool foreseen;
-	s64 result;
 
 	/* Each time that the thread goes on, it could take a signal that another was woken for. */
 	if (stop->bystanders.may_wait)
 		return false;
 	if (!interpreter_next_syscall(sampler->runner->interpreter, &call) ||
-	    call_nature(hold->tid, &call) != CALL_PLAIN || !advance_to(stop, HOLD_ENTERING_CALL))
+	    call_nature(hold->tid, &call) != CALL_PLAIN)
+		return false;
+	if ((may_stray(sampler->runner) && !can_turn_back(stop)) ||
+	    !advance_to(stop, HOLD_ENTERING_CALL))
 		return false;
 	foreseen = interpreter_foresaw(sampler->runner->interpreter, &hold->regs);
-	if (!foreseen && (!isa_get_syscall(&hold->regs, &call, &result) ||
-			  call_nature(hold->tid, &call) != CALL_PLAIN))
-		return false;
-	if (!advance_to(stop, HOLD_LEFT_CALL))
+	if ((!foreseen && !enters_plain_call(hold)) || !advance_to(stop, HOLD_LEFT_CALL))
 		return false;
 	if (!hold_has_result(hold)) {
 		/* Only at the signal can it be told whether the call would have ended alone too. */
@@ -198,6 +227,27 @@ static bool run_ahead(struct stop *stop)
 		if (calls == CALLS_FOLLOWED_MAX || !follow_call(stop))
 			return true;
 	}
+}
+
+static bool await_patiently(struct stop *stop)
+{
+	return watcher_await(stop->watcher, &stop->hold, PATIENCE) || linger(stop);
+}
+
+/* Any but a plain call must neither be made while we are attached, nor be left at its entry. */
+static void keep_out_of_call(struct stop *stop)
+{
+	struct hold *hold = &stop->hold;
+
+	if (!hold_check(hold, false)) {
+		hold_interrupt(hold);
+		await_patiently(stop);
+	}
+	if (hold->state != HOLD_ENTERING_CALL || enters_plain_call(hold) || !can_turn_back(stop))
+		return;
+	hold_put_back_call(hold);
+	while (!await_patiently(stop) && !hold->has_died)
+		continue;
 }
 
 /* Returns false if a thread is still attached. */
@@ -237,7 +287,8 @@ static void sample(struct stop *stop)
 	stop->stamp = (struct stamp){ seen->pid, seen->tid, stop->desk->taken_at, stop->post->cpu };
 	sampler_begin(stop->desk->sampler, &debt, &stop->hold.regs);
 	ended_early = run_ahead(stop);
-	release(stop);
+	if (!hold_is_before_call(&stop->hold))
+		release(stop);
 	paid = sampler_finish(stop->desk->sampler, &debt, stop->stamp);
 	desks_leave(desks, stop->desk);
 	roster_note_stop(stop->roster, seen, paid ? 0 : debt.time, ended_early,
@@ -270,6 +321,8 @@ void stop_and_sample(struct watcher *watcher, const struct sighting *seen)
 		else if (is_where_it_was_found(&stop))
 			sample(&stop);
 	}
+	if (hold_is_before_call(&stop.hold))
+		keep_out_of_call(&stop);
 	if (!release(&stop))
 		watcher_hand_over(watcher);
 	/* Starting that thread took a while, and our exit would undo no wake-up. */

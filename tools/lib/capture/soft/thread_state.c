@@ -167,6 +167,20 @@ u64 thread_shared_signals(pid_t tid)
 	return line ? strtoull(line + strlen(label), NULL, 16) : 0;
 }
 
+int thread_count_filters(pid_t tid)
+{
+	static const char label[] = "\nSeccomp_filters:";
+	const char *line;
+	char text[4096];
+
+	if (!thread_read_text(NULL, tid, "status", text, sizeof(text)))
+		return -1;
+	if (strstr(text, "\nSeccomp:\t0"))
+		return 0;
+	line = strstr(text, label);
+	return (line ? (int)strtol(line + strlen(label), NULL, 10) : 0) ?: -1;
+}
+
 /* "running", or "NUMBER ARGUMENT... SP IP" */
 bool thread_read_call(pid_t tid, struct syscall_state *call)
 {

@@ -73,6 +73,8 @@ bool thread_read_cpu_reading(struct thread_file *file, pid_t tid, struct cpu_rea
 pid_t thread_last_child(struct thread_file *file, pid_t tid);
 /* The signals that wait for any thread of its process to take them. */
 u64 thread_shared_signals(pid_t tid);
+/* Of seccomp; -1 if that is not known, as it is for any but 0 before Linux 5.9. */
+int thread_count_filters(pid_t tid);
 /* False unless it sleeps. */
 bool thread_read_call(pid_t tid, struct syscall_state *call);
 

@@ -24,7 +24,6 @@
 struct tracer {
 	struct watch watch;
 	struct tracer_report report;
-	bool has_command; /* whose exit, which the recorder sees, ends the recording */
 	unsigned int nr_posts;
 	struct post *posts;
 	u64 last_horizon;
@@ -156,7 +155,7 @@ static struct tracer *tracer_create(const struct tracer_orders *orders)
 	sem_init(&watch->ready, 0, 0);
 	watch->enabled = true;
 	watch->pace.unsteady_at = clock_now();
-	tracer->has_command = target_is_workload(orders->target);
+	watch->has_command = target_is_workload(orders->target);
 	tracer->nr_posts = sysconf(_SC_NPROCESSORS_CONF);
 	desks_init(&watch->desks, &watch->emitter, DESKS_A_POST * tracer->nr_posts);
 	tracer->posts = xcalloc(tracer->nr_posts, sizeof(*tracer->posts));
@@ -277,7 +276,7 @@ static void serve(struct tracer *tracer)
 			tracer->report.err = error_set(
 				&tracer->report.error, EDEADLK,
 				"the software source waited too long for a page of the program, which may serve its own through userfaultfd or FUSE");
-		if (!tracer->has_command && roster_have_ended(&watch->roster))
+		if (!watch->has_command && roster_have_ended(&watch->roster))
 			break;
 	}
 }

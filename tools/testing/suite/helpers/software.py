@@ -31,6 +31,12 @@ def denier(folder, call="perf_event_open"):
                      f"-DDENIED=SYS_{call}"), "1"
 
 
+def denier_of_unknown_calls(folder, verdict):
+    """The same for call -1, which a list of allowed calls lacks."""
+    return compile_c(folder / f"deny-{verdict}", PROGRAMS / "deny_perf_events.c", "-DDENIED=-1U",
+                     f"-DVERDICT=SECCOMP_RET_{verdict}"), "1"
+
+
 class Source:
     """Records into one file."""
 

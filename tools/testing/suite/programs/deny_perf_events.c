@@ -12,13 +12,16 @@
 #ifndef DENIED
 #define DENIED SYS_perf_event_open
 #endif
+#ifndef VERDICT
+#define VERDICT SECCOMP_RET_ERRNO
+#endif
 
 int main(int argc, char **argv)
 {
 	struct sock_filter rules[] = {
 		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
 		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, DENIED, 0, 1),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | strtoul(argv[1], NULL, 10)),
+		BPF_STMT(BPF_RET | BPF_K, VERDICT | strtoul(argv[1], NULL, 10)),
 		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 	};
 	struct sock_fprog filter = { sizeof(rules) / sizeof(rules[0]), rules };

@@ -13,8 +13,8 @@ import pytest
 from harness import ON_X86, SANITIZE, run
 from recorder import NOBODY, background, bytes_flushed, ordinary_user, wait_for
 from soft.programs import HERE
-from software import (OFTEN, Source, compile_c, needs_source, program_fixture, status_field,
-                      tracer_of)
+from software import (OFTEN, Source, compile_c, denier_of_unknown_calls, needs_source,
+                      program_fixture, status_field, tracer_of)
 
 pytestmark = needs_source
 harm = program_fixture("harm")
@@ -53,6 +53,16 @@ def test_long_and_blocking_calls_among_ignored_signals(source, harm, where):
 @at_full_speed
 def test_blocking_calls_that_are_woken_at_once(source, as_equals, harm):
     assert_as_alone(source, harm, "takes_turns_with_a_reader", CALLS)
+
+
+@at_full_speed
+@pytest.mark.parametrize("verdict, is_inherited", [
+    (None, True), ("ERRNO", True), ("KILL_PROCESS", True), ("KILL_PROCESS", False)])
+def test_blocking_calls_that_no_run_foresaw(source, harm, tmp_path, verdict, is_inherited):
+    sandbox = denier_of_unknown_calls(tmp_path, verdict) if verdict else ()
+    if is_inherited:
+        source.prefix, sandbox = source.prefix + sandbox, ()
+    assert_as_alone(source, *sandbox, harm, "strays_into_transfers", CALLS)
 
 
 @at_full_speed

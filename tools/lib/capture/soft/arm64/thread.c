@@ -133,6 +133,17 @@ void isa_restart_syscall(pid_t tid, struct thread_regs *regs)
 	       &(struct iovec){ &regs->user, sizeof(regs->user) });
 }
 
+void isa_put_back_syscall(pid_t tid, const struct thread_regs *regs)
+{
+	struct user_regs_struct before = regs->user;
+	int number = NO_CALL;
+
+	before.pc -= WORD_BYTES;
+	ptrace(PTRACE_SETREGSET, tid, NT_ARM_SYSTEM_CALL,
+	       &(struct iovec){ &number, sizeof(number) });
+	ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &(struct iovec){ &before, sizeof(before) });
+}
+
 /* Signatures take the same bits in every process. A CPU without them does nothing here. */
 u64 isa_return_target(u64 saved)
 {

@@ -13,7 +13,6 @@
 #include "capture/soft/x86/interpreter.h"
 
 #define CODE_BYTES_MAX (128 * MIB)
-#define SYSCALL_BYTES 2
 
 struct block_key {
 	const struct code_page *page;

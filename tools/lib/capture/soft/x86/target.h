@@ -11,6 +11,8 @@
 #define ISA_RESTART_YIELDS_TO_HANDLER true
 #define ISA_SHOWS_CROSSINGS false
 
+#define SYSCALL_BYTES 2
+
 struct thread_regs {
 	struct user_regs_struct user;
 };

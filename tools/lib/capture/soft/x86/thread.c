@@ -68,6 +68,16 @@ void isa_restart_syscall(pid_t tid, struct thread_regs *regs)
 	ptrace(PTRACE_SETREGS, tid, NULL, &regs->user);
 }
 
+void isa_put_back_syscall(pid_t tid, const struct thread_regs *regs)
+{
+	struct user_regs_struct before = regs->user;
+
+	before.rax = before.orig_rax;
+	before.orig_rax = -1ULL;
+	before.rip -= SYSCALL_BYTES;
+	ptrace(PTRACE_SETREGS, tid, NULL, &before);
+}
+
 u64 isa_return_target(u64 saved)
 {
 	return saved;
