@@ -5,13 +5,9 @@
 #include <signal.h>
 
 #include "capture/soft/access.h"
-#include "capture/soft/calls.h"
+#include "capture/soft/follow.h"
 #include "capture/workload.h"
 
-/* For a thread that should stop at once, and for one of its calls. */
-#define PATIENCE MILLISECOND
-/* A thread stops when it next gets a CPU, which takes long where many wait for one. */
-#define LINGERING_TIME NSEC_PER_SEC
 #define LINGERING_MAX 128
 /* Two switches between threads take longer than this many looks. */
 #define LAST_LOOK_SLOWNESS 4
@@ -21,20 +17,6 @@
 #define UNSEEN_COST (25 * MICROSECOND)
 /* The program loses about half as much again as our work takes, to caches that it finds cold. */
 #define WITH_COLD_CACHES(time) ((time)*3 / 2)
-
-struct stop {
-	struct watcher *watcher;
-	struct post *post;
-	struct roster *roster;
-	const struct sighting *seen;
-	struct hold hold;
-	struct bystanders bystanders;
-	struct caution caution;
-	struct desk *desk;
-	struct stamp stamp;
-	bool can_turn_back; /* is known */
-	bool has_tripped; /* so a signal that the thread meets may be ours */
-};
 
 static bool excuse(struct stop *stop, enum omission why)
 {
@@ -127,87 +109,15 @@ static bool interrupt(struct stop *stop)
 	return !err;
 }
 
-static bool linger(struct stop *stop)
-{
-	bool stopped;
-
-	watcher_hand_over(stop->watcher);
-	stop->post->lingering++;
-	stopped = watcher_await(stop->watcher, &stop->hold, LINGERING_TIME);
-	stop->post->lingering--;
-	return stopped;
-}
-
 static bool await_stop(struct stop *stop)
 {
 	if (!stop->watcher->serves_once) {
 		stop->watcher->may_be_away =
 			placement_make_way(&stop->post->watch->placement, stop->post->cpu);
-		if (watcher_await(stop->watcher, &stop->hold, PATIENCE))
+		if (watcher_await(stop->watcher, &stop->hold, STOP_PATIENCE))
 			return true;
 	}
-	return linger(stop);
-}
-
-static bool advance_to(struct stop *stop, enum hold_state state)
-{
-	bystanders_await(&stop->bystanders, &stop->hold, &stop->caution);
-	hold_advance(&stop->hold);
-	return watcher_await(stop->watcher, &stop->hold, PATIENCE) && stop->hold.state == state;
-}
-
-static bool enters_plain_call(const struct hold *hold)
-{
-	struct syscall_state call;
-	s64 unused;
-
-	return isa_get_syscall(&hold->regs, &call, &unused) &&
-	       call_nature(hold->tid, &call) == CALL_PLAIN;
-}
-
-static bool can_turn_back(struct stop *stop)
-{
-	struct watch *watch = stop->post->watch;
-
-	stop->can_turn_back = stop->can_turn_back ||
-			      may_skip_call(stop->hold.tid, watch->has_command, &watch->skip_trial);
-	return stop->can_turn_back;
-}
-
-/* The time or another thread can lead a thread off its run's way, and to any other call. */
-static bool may_stray(const struct runner *runner)
-{
-	return interpreter_has_read_clock(runner->interpreter) || memory_may_move(&runner->memory);
-}
-
-/* A run only moves forward, so unless it goes on after a call, the code there is seen too seldom. */
-static bool follow_call(struct stop *stop)
-{
-	struct sampler *sampler = stop->desk->sampler;
-	struct hold *hold = &stop->hold;
-	struct syscall_state call;
-	bool foreseen;
-
-	/* Each time that the thread goes on, it could take a signal that another was woken for. */
-	if (stop->bystanders.may_wait)
-		return false;
-	if (!interpreter_next_syscall(sampler->runner->interpreter, &call) ||
-	    call_nature(hold->tid, &call) != CALL_PLAIN)
-		return false;
-	if ((may_stray(sampler->runner) && !can_turn_back(stop)) ||
-	    !advance_to(stop, HOLD_ENTERING_CALL))
-		return false;
-	foreseen = interpreter_foresaw(sampler->runner->interpreter, &hold->regs);
-	if ((!foreseen && !enters_plain_call(hold)) || !advance_to(stop, HOLD_LEFT_CALL))
-		return false;
-	if (!hold_has_result(hold)) {
-		/* Only at the signal can it be told whether the call would have ended alone too. */
-		advance_to(stop, HOLD_SIGNALLED);
-		return false;
-	}
-	if (!foreseen)
-		sampler_break(sampler);
-	return true;
+	return watcher_linger(stop->watcher, &stop->hold);
 }
 
 /* Returns whether the last run ended early. */
@@ -227,27 +137,6 @@ static bool run_ahead(struct stop *stop)
 		if (calls == CALLS_FOLLOWED_MAX || !follow_call(stop))
 			return true;
 	}
-}
-
-static bool await_patiently(struct stop *stop)
-{
-	return watcher_await(stop->watcher, &stop->hold, PATIENCE) || linger(stop);
-}
-
-/* Any but a plain call must neither be made while we are attached, nor be left at its entry. */
-static void keep_out_of_call(struct stop *stop)
-{
-	struct hold *hold = &stop->hold;
-
-	if (!hold_check(hold, false)) {
-		hold_interrupt(hold);
-		await_patiently(stop);
-	}
-	if (hold->state != HOLD_ENTERING_CALL || enters_plain_call(hold) || !can_turn_back(stop))
-		return;
-	hold_put_back_call(hold);
-	while (!await_patiently(stop) && !hold->has_died)
-		continue;
 }
 
 /* Returns false if a thread is still attached. */
@@ -322,7 +211,7 @@ void stop_and_sample(struct watcher *watcher, const struct sighting *seen)
 			sample(&stop);
 	}
 	if (hold_is_before_call(&stop.hold))
-		keep_out_of_call(&stop);
+		follow_keep_out_of_call(&stop);
 	if (!release(&stop))
 		watcher_hand_over(watcher);
 	/* Starting that thread took a while, and our exit would undo no wake-up. */

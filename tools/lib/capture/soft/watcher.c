@@ -13,6 +13,8 @@
 #define STACK_BYTES (2 * MIB)
 /* A wait for a stop sees the end of the recording this soon. */
 #define RECHECK_TIME (50 * MILLISECOND)
+/* A thread stops when it next gets a CPU, which takes long where many wait for one. */
+#define LINGERING_TIME NSEC_PER_SEC
 #define SEARCH_TIME (400 * MICROSECOND)
 /* A look that is preempted in a crowd leaves the post unmanned for many times its own length. */
 #define CROWD_LOOK_IN_INTERRUPTS 40
@@ -47,6 +49,17 @@ bool watcher_await(struct watcher *watcher, struct hold *hold, u64 patience)
 	while (!stopped && !hold->has_died && !watcher->post->watch->ending &&
 	       clock_now() < deadline);
 	timer_settime(watcher->timer, 0, &(struct itimerspec){}, NULL);
+	return stopped;
+}
+
+bool watcher_linger(struct watcher *watcher, struct hold *hold)
+{
+	bool stopped;
+
+	watcher_hand_over(watcher);
+	watcher->post->lingering++;
+	stopped = watcher_await(watcher, hold, LINGERING_TIME);
+	watcher->post->lingering--;
 	return stopped;
 }
 

@@ -33,6 +33,8 @@ void watcher_poke(const struct post *post);
 void watcher_end_search(struct watcher *watcher);
 /* Waits at most @patience for the thread to stop. */
 bool watcher_await(struct watcher *watcher, struct hold *hold, u64 patience);
+/* Leaves the post to a new thread, and waits for as long as a crowd may take. */
+bool watcher_linger(struct watcher *watcher, struct hold *hold);
 /* Leaves the post to a new thread. */
 void watcher_hand_over(struct watcher *watcher);
 /* The quickest way out: the tracer mans the post again at its next round. */
