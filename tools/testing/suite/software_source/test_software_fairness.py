@@ -19,6 +19,8 @@ subject = program_fixture("subject")
 POINTS = 3
 # Only ticks find new threads, and a stop moves the work against them.
 POINTS_FOR_SHORT_JOBS = 6
+# Stops cool the caches, so code that waits for memory really takes longer than alone.
+POINTS_WITH_COLD_CACHES = 5
 ROUND_MS = 700
 ROUNDS_AT_MOST = 30
 # More stops, so that chance evens out sooner.
@@ -128,16 +130,26 @@ def test_a_server_that_reads_the_clock(source, tmp_path):
     need_perf_events()
     server, socket, clock = tmp_path / "redis-server", tmp_path / "socket", tmp_path / "clock.data"
     server.symlink_to(shutil.which("redis-check-rdb"))
-    load = ("redis-benchmark", "-s", socket, "-q", "-t", "set", "-r", 100000, "-n", 400000,
+    load = ("redis-benchmark", "-s", socket, "-q", "-t", "set", "-r", 100000, "-n", 1200000,
             "-P", 50)
 
     def grouped(counts):
         return Counter({"dictFind": counts["dictFind"],
                         "others": sum(counts.values()) - counts["dictFind"]})
 
-    def one_round():
-        record(clock, "-N", "-e", "cpu-clock:u", "-F", 500, "-p", redis.pid, "--", *load)
-        source.record(*USUAL, *RATE, "-p", redis.pid, "--", *load)
+    def by_clock(*command):
+        record(clock, "-N", "-e", "cpu-clock:u", "-F", 500, "-p", redis.pid, "--", *command)
+
+    def in_the_same_run():
+        by_clock(*source.command(*USUAL, "-p", redis.pid, "--", *load))
+        return pairs()
+
+    def in_another_run():
+        by_clock(*load)
+        source.record(*USUAL, "-p", redis.pid, "--", *load)
+        return pairs()
+
+    def pairs():
         ours, truth = time_of(source.data, "dso"), time_of(clock, "dso")
         yield ours, truth, ["[vdso]", "redis-check-rdb"]
         yield grouped(time_of(source.data)), grouped(time_of(clock)), ["dictFind", "others"]
@@ -146,7 +158,8 @@ def test_a_server_that_reads_the_clock(source, tmp_path):
                     tmp_path / "log", cwd=tmp_path) as redis:
         wait_for(socket.exists)
         run(*load)
-        assert_comes_to_agree(one_round)
+        assert_comes_to_agree(in_the_same_run)
+        assert_comes_to_agree(in_another_run, POINTS_WITH_COLD_CACHES)
         redis.send_signal(signal.SIGTERM)
 
 
