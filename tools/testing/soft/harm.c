@@ -249,6 +249,24 @@ static void strays_into_transfers(char **arguments)
 	}
 }
 
+/* The same, with a quick call that is not followed. It shows if it is left out or made twice. */
+static void strays_into_swaps(char **arguments)
+{
+	stack_t stack = { .ss_sp = data, .ss_size = sizeof(data) }, before;
+	long until = now(CLOCK_MONOTONIC) + number(arguments[0]) * MILLISECOND;
+
+	REQUIRE(!sigaltstack(&stack, NULL));
+	for (long time; (time = now(CLOCK_MONOTONIC)) < until;) {
+		size_t size = stack.ss_size;
+
+		if (time & 1024)
+			getppid();
+		stack.ss_size = size == sizeof(data) ? size / 2 : sizeof(data);
+		REQUIRE(!sigaltstack(&stack, &before) && before.ss_size == size);
+		dawdle(40);
+	}
+}
+
 static void computes_among_signals(char **arguments)
 {
 	start_pestering(SIGWINCH, 300);
@@ -455,6 +473,7 @@ int main(int argc, char **argv)
 	static const struct subject subjects[] = {
 		SUBJECT(calls),
 		SUBJECT(strays_into_transfers),
+		SUBJECT(strays_into_swaps),
 		SUBJECT(takes_turns_with_a_reader),
 		SUBJECT(computes_among_signals),
 		SUBJECT(waits_beside_first_thread),

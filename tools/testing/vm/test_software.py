@@ -53,7 +53,7 @@ def run_suite(name, expression="", machine=MACHINE, **settings):
     return output
 
 
-SHORT = [("software_harm", "events and (only or waits_beside or catches)"),
+SHORT = [("software_harm", "events and (only or waits_beside or catches or turned_back)"),
          ("software_fairness", "events-getppid"), ("software_arm64", "single_steps or events-fp")]
 CROWDS = "outlive or tree_of_forks"
 WHOLE = [("software_fairness", "events"), ("software_fairness", "not events"),

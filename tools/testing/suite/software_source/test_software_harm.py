@@ -65,6 +65,10 @@ def test_blocking_calls_that_no_run_foresaw(source, harm, tmp_path, verdict, is_
     assert_as_alone(source, *sandbox, harm, "strays_into_transfers", CALLS)
 
 
+def test_a_call_that_is_turned_back_is_made_once(source, harm):
+    assert_as_alone(source, harm, "strays_into_swaps", 2000)
+
+
 @at_full_speed
 def test_calls_of_a_static_program(source, tmp_path):
     static = compile_c(tmp_path / "harm", HERE / "harm.c", "-static")
