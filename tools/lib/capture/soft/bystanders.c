@@ -143,8 +143,11 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 
 		if (tids[i] == seen->tid || !thread_read_stat(NULL, tids[i], &stat))
 			continue;
-		/* Its mask says little: it may be about to unblock them, as every new thread is. */
-		if (stat.runnable && !has_shown_that_it_computes(&stat))
+		/*
+		 * Its mask says little: it may be about to unblock them, as every new thread is. If
+		 * another of our watchers holds it, it may run on at any moment.
+		 */
+		if ((stat.runnable || stat.is_held) && !has_shown_that_it_computes(&stat))
 			caution->unproven_run = clock_now();
 		if (stat.exiting || !(signals & ~stat.blocked))
 			continue;

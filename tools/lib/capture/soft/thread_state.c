@@ -88,6 +88,7 @@ bool thread_read_stat(struct thread_file *file, pid_t tid, struct thread_stat *s
 		fields[field] = strtoull(at, &at, 10);
 	*stat = (struct thread_stat){
 		.runnable = state == 'R',
+		.is_held = state == 't',
 		.exiting = fields[STAT_FLAGS] & PF_EXITING,
 		.parent = (pid_t)fields[STAT_PARENT],
 		.group = (pid_t)fields[STAT_GROUP],

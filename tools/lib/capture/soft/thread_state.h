@@ -21,6 +21,7 @@ struct program_id {
 struct thread_stat {
 	char name[THREAD_NAME_BYTES];
 	bool runnable; /* on a CPU, or waiting for one */
+	bool is_held; /* by a tracer */
 	bool exiting;
 	pid_t parent;
 	pid_t group;
