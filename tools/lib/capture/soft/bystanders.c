@@ -14,14 +14,8 @@
 #define PROBATION (30 * MILLISECOND)
 /* Another has shown that it computes, with this much user time and little system time. */
 #define PROVEN_HUNDREDTHS 10
-#define PROVEN_ONE_IN 4
-/* It may have turned to long calls since, so that system time must not have grown of late. */
-#define KERNEL_MEMORY (25 * MILLISECOND)
-/* One that waits for a CPU may still be in such a call, until it has had this much user time. */
-#define RETURNED_HUNDREDTHS 2
 /* Or else it sleeps, and has had little time beside the first, or none of late. */
 #define LIGHT_ONE_IN 10
-#define DORMANCY (50 * MILLISECOND)
 /* A wait that begins again is late, so that must not happen again and again. */
 #define SIGNAL_MEMORY (10 * NSEC_PER_SEC)
 #define AWAIT_TIME NSEC_PER_SEC
@@ -29,23 +23,11 @@
 /* Linux passes over threads that block the signal. We look at so many in all. */
 #define LOOKED_AT_MAX 8
 
-static bool is_recent(u64 then, u64 memory)
-{
-	return then && clock_now() - then < memory;
-}
-
 static bool has_shown_that_it_computes(const struct thread_stat *stat)
 {
 	return stat->user_time >= PROVEN_HUNDREDTHS &&
-	       stat->system_time <= stat->user_time / PROVEN_ONE_IN;
+	       stat->system_time <= stat->user_time / USER_TO_SYSTEM;
 }
-
-/* Sums over the threads that are looked at. */
-struct doubts {
-	u64 runtime; /* of those that we know too little about */
-	u64 system_time, user_time; /* of those that compute */
-	bool is_busy; /* one of those */
-};
 
 /* What it is doing, and whether it can be trusted not to turn to a fragile call during a stop. */
 static enum call_nature nature_of(pid_t tid, const struct thread_stat *stat,
@@ -72,24 +54,6 @@ static enum call_nature nature_of(pid_t tid, const struct thread_stat *stat,
 	if (schedule.runtime > seen->schedule.runtime / LIGHT_ONE_IN)
 		doubts->runtime += schedule.runtime;
 	return nature;
-}
-
-static bool has_moved(struct gauge *gauge, u64 value, u64 memory)
-{
-	if (value != gauge->value)
-		*gauge = (struct gauge){ value, clock_now() };
-	return value && is_recent(gauge->moved, memory);
-}
-
-static bool may_be_transferring(const struct doubts *doubts, struct caution *caution)
-{
-	bool has_run = has_moved(&caution->doubtful_runtime, doubts->runtime, DORMANCY);
-
-	if (doubts->system_time != caution->system_time.value)
-		caution->user_time_then = doubts->user_time;
-	return has_moved(&caution->system_time, doubts->system_time, KERNEL_MEMORY) || has_run ||
-	       (doubts->is_busy &&
-		doubts->user_time - caution->user_time_then < RETURNED_HUNDREDTHS);
 }
 
 /* Fails while another of our watchers has it. That one may let go at any moment. */
@@ -131,7 +95,9 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 	u64 signals = aimed & needless_signals(&seen->stat);
 	pid_t tids[LOOKED_AT_MAX], waiting[BYSTANDERS_MAX];
 	size_t count, open = 0, nr_waiting = 0;
+	bool has_met_signal = is_recent(caution->ignored_signal, SIGNAL_MEMORY, clock_now());
 	struct doubts doubts = {};
+	u64 now;
 
 	*bystanders = (struct bystanders){};
 	if (seen->stat.threads == 1 || !signals)
@@ -155,19 +121,21 @@ bool bystanders_guard(struct bystanders *bystanders, const struct sighting *seen
 		bystanders->signals = signals;
 		nature = nature_of(tids[i], &stat, seen, caution, &doubts);
 		/* Attaching to the first thread would bring in every ignored signal. */
-		if (nature == CALL_FRAGILE || (nature == CALL_BARE_WAIT &&
-					       ((tids[i] == seen->pid && !stat.runnable) ||
-						is_recent(caution->ignored_signal, SIGNAL_MEMORY))))
+		if (nature == CALL_FRAGILE ||
+		    (nature == CALL_BARE_WAIT &&
+		     ((tids[i] == seen->pid && !stat.runnable) || has_met_signal)))
 			return false;
 		if (tids[i] != seen->pid)
 			waiting[nr_waiting++] = tids[i];
 	}
-	if (is_recent(caution->unproven_run, DORMANCY))
+	now = clock_now();
+	if (is_recent(caution->unproven_run, DORMANCY, now))
 		return false;
-	if (open && (may_be_transferring(&doubts, caution) || seen->schedule.runtime < PROBATION ||
-		     is_recent(caution->fragile_call, CALL_MEMORY)))
+	if (open &&
+	    (caution_fears_transfer(caution, &doubts, now) || seen->schedule.runtime < PROBATION ||
+	     is_recent(caution->fragile_call, CALL_MEMORY, now)))
 		return false;
-	bystanders->may_wait = open && is_recent(caution->bare_wait, CALL_MEMORY);
+	bystanders->may_wait = open && is_recent(caution->bare_wait, CALL_MEMORY, now);
 	for (size_t i = 0; i < nr_waiting; i++)
 		if (!guard(bystanders, waiting[i]) && bystanders->may_wait)
 			return false;

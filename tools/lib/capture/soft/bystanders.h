@@ -10,26 +10,11 @@
 #ifndef BRPERF_CAPTURE_SOFT_BYSTANDERS_H
 #define BRPERF_CAPTURE_SOFT_BYSTANDERS_H
 
+#include "capture/soft/caution.h"
 #include "capture/soft/hold.h"
 #include "capture/soft/sighting.h"
 
 #define BYSTANDERS_MAX 3
-
-struct gauge {
-	u64 value;
-	u64 moved; /* when it was first seen to be that */
-};
-
-/* When each last happened in a process; 0 for never. */
-struct caution {
-	u64 fragile_call;
-	u64 bare_wait;
-	u64 ignored_signal;
-	u64 unproven_run; /* a thread was running that has not shown that it computes */
-	struct gauge doubtful_runtime; /* of the threads that we know too little about */
-	struct gauge system_time; /* of those that compute */
-	u64 user_time_then; /* theirs, when that moved */
-};
 
 struct bystanders {
 	u64 signals; /* those that would wake one of them; 0 if there is no such risk */

@@ -11,6 +11,7 @@
 
 #include <stdatomic.h>
 
+#include "capture/emit.h"
 #include "capture/pmu/ring.h"
 #include "capture/soft/roster.h"
 #include "capture/source.h"

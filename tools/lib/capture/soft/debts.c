@@ -2,6 +2,7 @@
 /* The roster's accounts: when each thread's next stop is due, and for how much time it stands. */
 #include <stdio.h>
 
+#include "base/table.h"
 #include "capture/soft/members.h"
 
 /*

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/soft/roster.h"
 
+#include <errno.h>
 #include <signal.h>
 
 #include "capture/soft/members.h"
@@ -192,19 +193,7 @@ void roster_note_caution(struct roster *roster, pid_t pid, const struct caution 
 {
 	LOCK(roster);
 	struct process *process = find_process(roster, pid);
-	struct caution *kept;
 
-	if (!process)
-		return;
-	kept = &process->caution;
-	kept->fragile_call = max(kept->fragile_call, caution->fragile_call);
-	kept->bare_wait = max(kept->bare_wait, caution->bare_wait);
-	kept->unproven_run = max(kept->unproven_run, caution->unproven_run);
-	kept->ignored_signal = max(kept->ignored_signal, caution->ignored_signal);
-	if (caution->doubtful_runtime.moved > kept->doubtful_runtime.moved)
-		kept->doubtful_runtime = caution->doubtful_runtime;
-	if (caution->system_time.moved > kept->system_time.moved) {
-		kept->system_time = caution->system_time;
-		kept->user_time_then = caution->user_time_then;
-	}
+	if (process)
+		caution_merge(&process->caution, caution);
 }

@@ -6,9 +6,11 @@
 #ifndef BRPERF_CAPTURE_SOFT_ROSTER_H
 #define BRPERF_CAPTURE_SOFT_ROSTER_H
 
-#include "capture/soft/bystanders.h"
+#include "base/vec.h"
+#include "capture/soft/caution.h"
 #include "capture/soft/ledger.h"
 #include "capture/soft/lock.h"
+#include "capture/soft/sighting.h"
 
 /*
  * The kernel's CPU clock begins each thread with a whole period, so it would sample short lives at
@@ -144,7 +146,6 @@ void roster_excuse(struct roster *roster, pid_t tid, enum omission why, const ch
 struct omissions roster_omissions(struct roster *roster);
 
 struct caution roster_caution(struct roster *roster, pid_t pid);
-/* Keeps the later of each of its times. */
 void roster_note_caution(struct roster *roster, pid_t pid, const struct caution *caution);
 
 #endif

@@ -2,6 +2,8 @@
 /* Which ticks to look at, by what the last looks have found and cost. */
 #include "capture/soft/ticks.h"
 
+#include "base/table.h"
+
 /* Of the last 8 looks, so many may find another thread or system time, and all is still steady. */
 #define CHANGES_MAX 2
 #define PACE_MEMORY (250 * MILLISECOND)

@@ -4,6 +4,7 @@
 
 #include <unistd.h>
 
+#include "base/table.h"
 #include "capture/procfs.h"
 
 /* A process that has run for so many ticks without meeting one may be out of step with them. */

@@ -11,6 +11,7 @@
 
 #include <time.h>
 
+#include "capture/soft/hold.h"
 #include "capture/soft/vigil.h"
 
 struct watcher {
