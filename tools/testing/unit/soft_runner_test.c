@@ -158,6 +158,82 @@ static void test_moving_words(struct rig *rig)
 	CHECK(rig->end == RUN_UNKNOWN && !rig->trail.kept);
 }
 
+#define WRITTEN_PAGES 5
+#define STEPS 12
+
+/* A word in each page, which only grows, and what it was at each step. */
+struct writings {
+	u64 *words[WRITTEN_PAGES];
+	u64 history[STEPS][WRITTEN_PAGES];
+};
+
+/* Whether a thread could have loaded these values in this order, and no later than it did. */
+static bool could_be_loaded(const struct writings *writings, const u64 *pages, const u64 *values)
+{
+	for (size_t step = 0, then = 0; step < STEPS; step++)
+		while (writings->history[then][pages[step]] != values[step])
+			if (++then > step)
+				return false;
+	return true;
+}
+
+/* Returns whether the run stands. */
+static bool load_beside_writer(struct rig *rig, struct writings *writings, u64 *seed)
+{
+	struct memory *memory = &rig->runner->memory;
+	u64 pages[STEPS], values[STEPS];
+
+	memory_begin_run(memory, &rig->space.regions, &(struct page_history){}, true);
+	for (size_t step = 0; step < STEPS; step++) {
+		if (next_random(seed) % 3 == 0)
+			++*writings->words[next_random(seed) % WRITTEN_PAGES];
+		for (size_t page = 0; page < WRITTEN_PAGES; page++)
+			writings->history[step][page] = *writings->words[page];
+		pages[step] = step && next_random(seed) % 2 ? pages[step - 1] :
+							      next_random(seed) % WRITTEN_PAGES;
+		CHECK(memory_load_word(memory, (u64)writings->words[pages[step]], sizeof(u64),
+				       &values[step]) == ACCESS_KNOWN);
+		if (next_random(seed) % 4 == 0)
+			CHECK(memory_store_word(memory, (u64)&writings->words[*seed % WRITTEN_PAGES][1],
+						sizeof(u64), step));
+	}
+	if (!memory_settle(memory))
+		return false;
+	CHECK(could_be_loaded(writings, pages, values));
+	return true;
+}
+
+static bool stands_after_one_visit(struct rig *rig, struct writings *writings, bool fences)
+{
+	struct memory *memory = &rig->runner->memory;
+	u64 value;
+
+	memory_begin_run(memory, &rig->space.regions, &(struct page_history){}, true);
+	for (size_t page = 0; page < WRITTEN_PAGES; page++) {
+		memory_load_word(memory, (u64)writings->words[page], sizeof(value), &value);
+		++*writings->words[page];
+	}
+	if (fences)
+		memory_fence(memory);
+	return memory_settle(memory);
+}
+
+static void test_order_of_loads(struct rig *rig)
+{
+	u8 *bytes = map(NULL, WRITTEN_PAGES, RW, MAP_PRIVATE, -1);
+	struct writings writings;
+	u64 seed = 1, standing = 0;
+
+	for (size_t page = 0; page < WRITTEN_PAGES; page++)
+		writings.words[page] = (u64 *)(bytes + page * PAGE_BYTES);
+	runner_prepare(rig->runner, &rig->space, getpid());
+	CHECK(stands_after_one_visit(rig, &writings, false));
+	CHECK(!stands_after_one_visit(rig, &writings, true));
+	for (int round = 0; round < 3000; round++)
+		standing += load_beside_writer(rig, &writings, &seed);
+	CHECK(standing > 100);
+}
+
 static void test_two_views(struct rig *rig)
 {
 	int fd = file_of((const u8 *)"", 1);
@@ -218,6 +294,7 @@ int main(void)
 		test_protection(&rig);
 		test_clocks(&rig);
 		test_moving_words(&rig);
+		test_order_of_loads(&rig);
 		test_two_views(&rig);
 		test_generated_code(&rig);
 		test_changing_files(&rig);

@@ -56,6 +56,7 @@ static struct page_copy *add_page(struct memory *memory, u64 address)
 	page->original = NULL;
 	memset(page->moving, 0, sizeof(page->moving));
 	page->used = false;
+	page->is_revisited = true;
 	page->writable = false;
 	page->holds_code = false;
 	return page;
@@ -83,6 +84,8 @@ static void begin_attempt(struct memory *memory, enum attempt attempt)
 	memset(memory->writable, 0xff, sizeof(memory->writable));
 	memory->code_written = false;
 	memory->wrote_shared = false;
+	memory->has_fenced = false;
+	memory->latest = NO_PAGE;
 	memory->attempt = attempt;
 	memory->live_loads = attempt == ATTEMPT_LIVE ? LIVE_LOADS_MAX : 0;
 }
@@ -180,8 +183,21 @@ static bool may_move(const struct memory *memory, u64 address)
 	       (memory->has_threads && (region->map.prot & PROT_WRITE));
 }
 
+/* The next load from the one before must be noticed. */
+static void make_latest(struct memory *memory, u64 address, struct page_copy *page)
+{
+	struct recent_page *before = &memory->readable[page_slot(memory->latest)];
+
+	if (before->address == memory->latest)
+		before->address = NO_PAGE;
+	memory->latest = address;
+	page->is_revisited = false;
+}
+
 static struct page_copy *find_or_fetch(struct memory *memory, u64 address)
 {
+	struct page_copy *page;
+
 	for (u32 i = 0; i < memory->count; i++)
 		if (memory->addresses[i] == address)
 			return &memory->pages[i];
@@ -189,7 +205,10 @@ static struct page_copy *find_or_fetch(struct memory *memory, u64 address)
 	    (memory->attempt == ATTEMPT_LAST && may_move(memory, address)) ||
 	    !fetch_page(memory, address, memory->pages[memory->count].bytes))
 		return NULL;
-	return add_page(memory, address);
+	page = add_page(memory, address);
+	if (may_move(memory, address))
+		make_latest(memory, address, page);
+	return page;
 }
 
 struct page_copy *memory_page(struct memory *memory, u64 address)
@@ -212,6 +231,8 @@ static void update_recent(struct memory *memory, u64 address, struct page_copy *
 	size_t slot = page_slot(address);
 
 	memory->readable[slot] = plain;
+	if (!page->is_revisited && plain.address != memory->latest)
+		memory->readable[slot].address = NO_PAGE;
 	if (!page->writable || page->holds_code)
 		plain.address = NO_PAGE;
 	memory->writable[slot] = plain;
@@ -223,7 +244,7 @@ const u8 *memory_code_page(struct memory *memory, u64 address)
 
 	if (!page || page->unknown)
 		return NULL;
-	page->holds_code = true;
+	page->holds_code = page->is_revisited = true;
 	update_recent(memory, address, page);
 	return page->bytes;
 }
@@ -267,6 +288,7 @@ enum access memory_load_slowly(struct memory *memory, u64 address, void *data, s
 		if (!page)
 			return ACCESS_FAULT;
 		part = min(size - done, PAGE_BYTES - at);
+		page->is_revisited |= page_of(address + done) != memory->latest;
 		memcpy((u8 *)data + done, page->bytes + at, part);
 		if (page->unknown && !load_live(memory, page->unknown + at, address + done,
 						(u8 *)data + done, part)) {
@@ -382,6 +404,7 @@ static void rewind_page(struct page_copy *page)
 	page->unknown = NULL;
 	page->writable = false;
 	page->holds_code = false;
+	page->is_revisited = true;
 	for (size_t i = 0; i < ARRAY_SIZE(page->moving); i++) {
 		for (u64 left = page->moving[i]; left; left &= left - 1) {
 			size_t word = 64 * i + __builtin_ctzll(left);
@@ -392,25 +415,41 @@ static void rewind_page(struct page_copy *page)
 	}
 }
 
-/* A word that is the same before and after the run was so when the last page was fetched. */
-bool memory_settle(struct memory *memory)
+/*
+ * After a fence the order of the loads is not enough, since a lock would have kept the writer out.
+ * And a live load is later than the latest page.
+ */
+static bool is_in_doubt(const struct memory *memory, const struct page_copy *page)
+{
+	return page->is_revisited || memory->has_fenced || memory->attempt != ATTEMPT_COPY;
+}
+
+/* Either the pages that are @in_doubt, or the others. */
+static bool reread_pages(struct memory *memory, bool in_doubt)
 {
 	u32 batch[MEMORY_BATCH];
 	bool moved = false;
 	size_t count = 0;
 
-	if (memory->attempt == ATTEMPT_LAST)
-		return true;
 	for (u32 i = 0; i < memory->count; i++) {
-		if (memory->pages[i].used && memory->pages[i].may_move)
+		const struct page_copy *page = &memory->pages[i];
+
+		if (page->used && page->may_move && is_in_doubt(memory, page) == in_doubt)
 			batch[count++] = i;
 		if (count == MEMORY_BATCH || (count && i + 1 == memory->count)) {
 			moved |= reread(memory, batch, count);
 			count = 0;
 		}
 	}
-	if (!moved)
+	return moved;
+}
+
+/* A word that is the same before and after the run was so when each later page was fetched. */
+bool memory_settle(struct memory *memory)
+{
+	if (memory->attempt == ATTEMPT_LAST || !reread_pages(memory, true))
 		return true;
+	reread_pages(memory, false);
 	for (u32 i = 0; i < memory->count; i++) {
 		struct page_copy *page = &memory->pages[i];
 

@@ -6,7 +6,9 @@
  * effects. /proc/PID/mem and PTRACE_PEEKDATA would read it. Nothing is ever written back.
  *
  * Other threads go on writing, so pages that were fetched one after another may never have been so
- * together. memory_settle() finds the words that have moved, and has the run made again.
+ * together. Loads from the latest page are as good as real ones at the time of its fetch. Where a
+ * run has gone back to an older one, memory_settle() finds the words that have moved, and has the
+ * run made again.
  */
 #ifndef BRPERF_CAPTURE_SOFT_MEMORY_H
 #define BRPERF_CAPTURE_SOFT_MEMORY_H
@@ -39,6 +41,7 @@ struct page_copy {
 	u8 *original; /* once the run has stored to a page that may move: the bytes as they were fetched */
 	u64 moving[PAGE_BYTES / sizeof(u64) / 64]; /* a bit for each word */
 	bool may_move;
+	bool is_revisited; /* by a load, when it was not the latest */
 	bool used;
 	bool writable;
 	bool holds_code;
@@ -63,6 +66,8 @@ struct memory {
 	bool code_written; /* the run has stored to a page from which it took instructions */
 	bool wrote_shared;
 	bool has_threads;
+	bool has_fenced;
+	u64 latest; /* the last page fetched that may move, or NO_PAGE */
 	u32 attempt; /* at this run, from 0 */
 	u32 live_loads; /* how many more loads of moving words are read from the thread itself */
 	u64 own_views[REGION_KINDS]; /* where this process has the clock's pages */
@@ -113,6 +118,7 @@ bool memory_holds_signed(struct memory *memory, u64 address);
 static inline void memory_fence(struct memory *memory)
 {
 	memory->live_loads = 0;
+	memory->has_fenced = true;
 }
 
 static inline u64 page_of(u64 address)
