@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 """The software branch source on real programs: its cost, and how good its stacks are."""
 
+import itertools
 import math
 import platform
 import shlex
@@ -18,8 +19,11 @@ from .turns import wall_times_in_turns
 
 _DEPTH = 32
 _TIMED = ("compiler", "interpreter", "xz", "make")
-# Six seconds or so.
-_TIMED_SIZE = 50
+# About 15 and 3 seconds. The start of a recording costs most.
+_TIMED_SIZES = {"long": 250, "short": 50}
+_TURN_SECONDS = 0.05
+# A pause ages each command that is under way, and the recorder looks harder for old ones.
+_BUILD_TURN_SECONDS = 0.5
 # Linux makes the first perf event after a pause this long wait for 15 ms or more.
 _PAUSE_SECONDS = 1.2
 # Two plain runs of xz can differ by 5% even in turns, so rounds go on until the mean is this sure.
@@ -41,12 +45,12 @@ def _recording(bench: Bench, data: Path, command: Command) -> Command:
             "-o", data, "--", *command]
 
 
-def _workload(bench: Bench, name: str) -> Command:
+def _workload(bench: Bench, name: str, size: int) -> Command:
     if name == "make":
-        return many_short_commands(bench.scratch, 5 * _TIMED_SIZE)
+        return many_short_commands(bench.scratch, 5 * size)
     if name == "xz":
-        return threaded_compressor(bench.scratch, _TIMED_SIZE)
-    return prepare(name, bench.scratch, _TIMED_SIZE).command
+        return threaded_compressor(bench.scratch, size)
+    return prepare(name, bench.scratch, size).command
 
 
 def _without_events(bench: Bench) -> Command:
@@ -60,9 +64,10 @@ def _standard_error(values: list[float]) -> float:
     return stdev(values) / math.sqrt(len(values))
 
 
-def _cost(bench: Bench, name: str) -> None:
+def _cost(bench: Bench, name: str, length: str) -> None:
     """States how many percent longer the whole recording takes than the program."""
-    plain = _workload(bench, name)
+    plain = _workload(bench, name, _TIMED_SIZES[length])
+    turn = _BUILD_TURN_SECONDS if (name, length) == ("make", "long") else _TURN_SECONDS
     means: dict[str, Command] = {"events": [], "ticks": _without_events(bench)}
     files = [bench.scratch / f"{kind}.data" for kind in means]
     # The filter that denies perf events has its own cost, which is not ours.
@@ -72,7 +77,7 @@ def _cost(bench: Bench, name: str) -> None:
     for done in range(1, _TIMED_ROUNDS.stop):
         time.sleep(_PAUSE_SECONDS)
         times = wall_times_in_turns(commands, bench.scratch, bench.environment(ENVIRONMENT),
-                                    first=done % len(commands))
+                                    done % len(commands), turn)
         for slower, alone, recorded in zip(slowdowns, times[::2], times[1::2]):
             slower.append(100 * (recorded / alone - 1))
         if done in _TIMED_ROUNDS and max(map(_standard_error, slowdowns)) <= _STANDARD_ERROR:
@@ -81,7 +86,7 @@ def _cost(bench: Bench, name: str) -> None:
         stacks = subprocess.check_output([bench.perf, "script", "-i", data, "-F", "brstack"],
                                          text=True, stderr=subprocess.DEVNULL).splitlines()
         full = sum(len(stack.split()) == _DEPTH for stack in stacks)
-        bench.bound(f"slower-{name}-{kind}", mean(slower), "%", at_most=5)
+        bench.bound(f"slower-{length}-{name}-{kind}", mean(slower), "%", at_most=5)
         print(f"    of {alone:.1f} s, with a standard error of {_standard_error(slower):.1f} after "
               f"{len(slower)} rounds; {len(stacks) / alone:.0f} stacks for each second that it "
               f"takes alone, {100 * full / len(stacks):.1f}% of them full", flush=True)
@@ -116,9 +121,9 @@ def run(bench: Bench) -> None:
     if platform.machine() not in ("x86_64", "aarch64"):
         print("software: skipped, since the source needs x86-64 or arm64")
         return
-    for name in _TIMED:
-        if bench.wants(f"slower-{name}"):
-            _cost(bench, name)
+    for length, name in itertools.product(_TIMED_SIZES, _TIMED):
+        if bench.wants(f"slower-{length}-{name}"):
+            _cost(bench, name, length)
     for name in NAMES:
         if bench.wants(f"taken-share-{name}"):
             _accuracy(bench, name)

@@ -17,11 +17,9 @@ from typing import Mapping, Sequence
 
 from .harness import Command
 
-_TURN = 0.05
-
 
 def wall_times_in_turns(commands: Sequence[Command], folder: Path, env: Mapping[str, str],
-                        first: int = 0) -> list[float]:
+                        first: int, turn: float) -> list[float]:
     """While one command runs, the process groups of the others are stopped."""
     times = [0.0] * len(commands)
     children: dict[int, subprocess.Popen[bytes]] = {}
@@ -36,7 +34,7 @@ def wall_times_in_turns(commands: Sequence[Command], folder: Path, env: Mapping[
                 children[which] = subprocess.Popen(
                     commands[which], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL,
                     cwd=folder, env=env, start_new_session=True)
-            if not _ends_in_a_turn(children[which]):
+            if not _ends_within(children[which], turn):
                 _signal_all(children[which].pid, signal.SIGSTOP)
                 waiting.append(which)
             times[which] += time.perf_counter() - start
@@ -57,8 +55,8 @@ def _signal_all(leader: int, number: int) -> None:
             os.killpg(group, number)
 
 
-def _ends_in_a_turn(child: subprocess.Popen[bytes]) -> bool:
+def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
     end = os.pidfd_open(child.pid)
-    select.select([end], [], [], _TURN)
+    select.select([end], [], [], seconds)
     os.close(end)
     return child.poll() is not None

@@ -78,7 +78,10 @@ def prepare(name: str, folder: Path, size: int = 1) -> Program:
 
 
 def threaded_compressor(folder: Path, size: int) -> list[str]:
-    return [str(_installed("xz")), "-T2", "-1", "-c", _text(folder, 30000 * size)]
+    """Its input repeats, but from much further back than xz can see."""
+    path = folder / "repeated"
+    path.write_bytes(Path(_text(folder, 300000)).read_bytes() * (size // 10))
+    return [str(_installed("xz")), "-T2", "-1", "-c", str(path)]
 
 
 def many_short_commands(folder: Path, files: int) -> list[str]:

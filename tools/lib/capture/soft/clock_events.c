@@ -256,11 +256,21 @@ static bool needs_fast_clock(const struct clock_events *events)
 				  events->periods[CLOCK_SLOW]);
 }
 
+/* Stops give them for call chains, which the clock's samples lack, and for young threads. */
+static bool gives_all_places(const struct clock_events *events)
+{
+	vec_for_each(ring, &events->rings)
+		if ((*ring)->leaves_the_young)
+			return false;
+	return events->rings.count && !(events->emitter->attr->sample_type & PERF_SAMPLE_CALLCHAIN);
+}
+
 void clock_events_adapt(struct clock_events *events)
 {
-	bool fast = events->fast_fds.count && needs_fast_clock(events);
+	bool is_settled = !needs_fast_clock(events), fast = events->fast_fds.count && !is_settled;
 	enum clock_kind wanted = fast ? CLOCK_FAST : CLOCK_SLOW;
 
+	roster_allow_thrift(events->roster, is_settled && gives_all_places(events));
 	/* A task that is being forked just now keeps the old state, so it is done twice. */
 	if (wanted != events->counting)
 		events->switchings_left = 2;

@@ -5,136 +5,8 @@
 #include "base/table.h"
 #include "capture/soft/members.h"
 
-/*
- * Starting a run costs more than going on with it. Stops are spaced, and give that many more
- * stacks, so that they take this share of the time at up to 1,000 stacks a second.
- */
-#define COST_ONE_IN 32
-#define COST_A_STACK (MILLISECOND / COST_ONE_IN)
-/* Few stops would make a profile of chance, so none stands for more of the time so far. */
-#define SPACING_ONE_IN 20
-/* A thread that wakes once must not be missed. While any has had so little time, stops are closer. */
-#define BRIEF_TIME (100 * MILLISECOND)
-#define BRIEF_SPACING (16 * MILLISECOND)
-#define BRIEF_MEMORY NSEC_PER_SEC
-/* A grown thread can hide a period of its clock. All of them may hide this share of the time. */
-#define HIDDEN_ONE_IN 32
-#define SPARING_TIME (10 * NSEC_PER_SEC)
-/* A debt beyond this, or beyond a few stops' worth, is written off. One stop cannot stand for it. */
-#define DEBT_MAX (100 * MILLISECOND)
 #define DEBT_STOPS_MAX 4
-/* The rest of a stop's stacks are for making up. */
-#define STACKS_PLANNED_MAX (STACKS_A_STOP_MAX * 3 / 4)
-#define DEBTORS_A_SWEEP 256
-#define STALE_DEBT (100 * MILLISECOND)
 #define WHOLE_WAY BIT(20)
-
-static bool is_worker(const struct member *member)
-{
-	return member->tid != member->pid && member->time >= BRIEF_TIME;
-}
-
-/* Threads that have never run may be unknown to us, but Linux counts them. */
-static void count_brief_threads(struct roster *roster, const struct sighting *seen)
-{
-	const struct process *process = find_process(roster, seen->pid);
-
-	if (process && seen->stat.threads > 1 + process->workers)
-		roster->brief_until = roster->omissions.all_time + BRIEF_MEMORY;
-}
-
-static bool has_brief_threads(const struct roster *roster)
-{
-	return roster->omissions.all_time < roster->brief_until;
-}
-
-static u64 spacing(const struct roster *roster)
-{
-	u64 stacks = 1 + roster->stop_cost / max(COST_A_STACK, roster->period / COST_ONE_IN);
-	u64 most = min(roster->omissions.all_time / SPACING_ONE_IN,
-		       has_brief_threads(roster) ? BRIEF_SPACING : SPACING_MAX);
-
-	if (roster->omissions.all_time < roster->sparing_until)
-		stacks = STACKS_PLANNED_MAX;
-	stacks = min(stacks, min(most / roster->period, STACKS_PLANNED_MAX));
-	return roster->period * max(stacks, 1);
-}
-
-static bool is_young(const struct member *member, u64 now)
-{
-	return member->born && now - member->born < YOUTH;
-}
-
-static void bequeath(struct roster *roster, struct member *member)
-{
-	struct legacy *legacy = &roster->legacy;
-
-	if (strcmp(legacy->name, member->heir_name) != 0 || legacy->time > DEBT_MAX) {
-		roster->omissions.time[OMITTED_NOT_CAUGHT] += legacy->time;
-		legacy->time = 0;
-		memcpy(legacy->name, member->heir_name, sizeof(legacy->name));
-	}
-	legacy->time += member->debt.time;
-	member->debt.time = 0;
-}
-
-/*
- * A stop that misses a regular thread is made up for later. One that is seldom found takes on what
- * its namesakes have left, or short jobs would count too seldom.
- */
-static void inherit(struct roster *roster, struct member *member, const char *name)
-{
-	bool is_first = member->tid == member->pid, was_heir = member->heir_name[0];
-
-	member->awake_at = clock_now();
-	if (is_first ? !is_young(member, member->awake_at) : ledger_is_regular(&member->ledger)) {
-		member->heir_name[0] = '\0';
-		return;
-	}
-	/* A parent that keeps forking stays young, but is found again and again. */
-	if (is_first && was_heir)
-		return;
-	snprintf(member->heir_name, sizeof(member->heir_name), "%s", name);
-	if (!strcmp(roster->legacy.name, name)) {
-		member->debt.time += roster->legacy.time;
-		roster->legacy.time = 0;
-	}
-}
-
-static bool has_legacy(const struct member *member)
-{
-	return member->debt.time && member->heir_name[0] && member->excuse == OMITTED_NOT_CAUGHT;
-}
-
-/* One that only waits for a CPU will be found again, or is about to stop. */
-static bool sleeps_on(struct member *member, u64 now)
-{
-	struct thread_stat stat;
-
-	if (member->awake_at + STALE_DEBT > now)
-		return false;
-	if (!thread_read_stat(NULL, member->tid, &stat) || !stat.runnable)
-		return true;
-	member->awake_at = now;
-	return false;
-}
-
-/* In a large pool, a thread may not be found again before the end. */
-void debts_pass_on_stale(struct roster *roster)
-{
-	const struct legacy *legacy = &roster->legacy;
-	u64 now = clock_now();
-
-	for (size_t i = 0; i < min(roster->threads.count, DEBTORS_A_SWEEP); i++) {
-		struct member *member =
-			roster->threads.items[roster->debtors_swept++ % roster->threads.count];
-
-		if (has_legacy(member) && member->tid != member->pid && legacy->time < DEBT_MAX &&
-		    (!legacy->time || !strcmp(legacy->name, member->heir_name)) &&
-		    sleeps_on(member, now))
-			bequeath(roster, member);
-	}
-}
 
 void debts_open(struct roster *roster, struct member *member)
 {
@@ -149,8 +21,7 @@ void debts_close(struct roster *roster, struct member *member)
 	if (process && process->workers)
 		process->workers -= is_worker(member);
 	roster->grown_and_gone += !is_young(member, clock_now());
-	if (has_legacy(member))
-		bequeath(roster, member);
+	legacy_leave(roster, member);
 	roster->omissions.time[member->excuse] += member->debt.time;
 }
 
@@ -199,7 +70,7 @@ static u64 credit(struct roster *roster, struct process *process, struct member 
 		  bool in_crowd)
 {
 	bool was_worker = is_worker(member), is_first_time = !member->time;
-	u64 apart = spacing(roster);
+	u64 apart = spacing_of_stops(roster);
 
 	member->time += time;
 	if (process)
@@ -260,8 +131,8 @@ bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum
 	if (!is_of_age(member, age) || (entry->charged && entry->charged <= member->charged))
 		return member->debt.time;
 	member->charged = entry->charged;
-	count_brief_threads(roster, seen);
-	inherit(roster, member, seen->stat.name);
+	spacing_note_threads(roster, seen);
+	legacy_inherit(roster, member, seen->stat.name);
 	/* In a closed roster, a process's time may be that of threads that are not recorded. */
 	time = process && !roster->closed ? ledger_enter(&member->ledger, &process->ledger, entry) :
 					    entry->time;
@@ -274,37 +145,7 @@ u64 roster_due_in(struct roster *roster, pid_t tid)
 	LOCK(roster);
 	const struct member *member = find_thread(roster, tid);
 
-	return member ? due_in(member, spacing(roster)) : NEVER;
-}
-
-u64 roster_spacing(struct roster *roster)
-{
-	LOCK(roster);
-
-	return spacing(roster);
-}
-
-bool roster_has_brief_threads(struct roster *roster)
-{
-	LOCK(roster);
-
-	return has_brief_threads(roster);
-}
-
-bool roster_is_settled(struct roster *roster, u64 enough, u64 period)
-{
-	LOCK(roster);
-	u64 threads = roster->grown_and_gone + roster->threads.count;
-
-	return !has_brief_threads(roster) &&
-	       roster->omissions.all_time >= max(enough, threads * period * HIDDEN_ONE_IN);
-}
-
-void roster_spare_stops(struct roster *roster)
-{
-	LOCK(roster);
-
-	roster->sparing_until = roster->omissions.all_time + SPARING_TIME;
+	return member ? due_in(member, spacing_of_stops(roster)) : NEVER;
 }
 
 void roster_forget_places(struct roster *roster, pid_t tid)
@@ -330,7 +171,7 @@ bool roster_put_off(struct roster *roster, pid_t tid)
 /* Branches are counted by the stack, so a large debt is paid in parts. But time must not move far. */
 static u64 part_for_later(const struct roster *roster, u64 debt)
 {
-	u64 part = STACKS_A_STOP_MAX * roster->period;
+	u64 part = spacing_most_stacks(roster) * roster->period;
 
 	return min(debt - min(debt, part), min(2 * part, SPACING_MAX));
 }
@@ -343,6 +184,7 @@ struct debt roster_take_debt(struct roster *roster, pid_t tid)
 
 	if (member) {
 		debt = member->debt;
+		debt.most_stacks = spacing_most_stacks(roster);
 		debt.runs_end_early = __builtin_popcount(member->ended_early) > 1;
 		debt.time -= part_for_later(roster, debt.time);
 		member->debt = (struct debt){ .time = member->debt.time - debt.time };
@@ -356,8 +198,8 @@ void roster_note_stop(struct roster *roster, const struct sighting *seen, u64 un
 	LOCK(roster);
 	struct member *member = find_thread(roster, seen->tid);
 
-	count_brief_threads(roster, seen);
-	roster->stop_cost += ((s64)cost - (s64)roster->stop_cost) / 8;
+	spacing_note_threads(roster, seen);
+	spacing_note_stop(roster, cost, ended_early);
 	if (!member)
 		return;
 	member->debt.time += unpaid;

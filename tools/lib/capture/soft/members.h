@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The inside of a roster, which roster.c and debts.c share. These functions need its lock held. */
+/* The inside of a roster, shared by its files. These functions need its lock held. */
 #ifndef BRPERF_CAPTURE_SOFT_MEMBERS_H
 #define BRPERF_CAPTURE_SOFT_MEMBERS_H
 
 #include "capture/soft/roster.h"
+
+/* A debt beyond this, or beyond a few stops' worth, is written off. One stop cannot stand for it. */
+#define DEBT_MAX (100 * MILLISECOND)
+#define WORKER_TIME (100 * MILLISECOND)
 
 struct member {
 	pid_t pid, tid;
@@ -26,7 +30,7 @@ struct process {
 	u64 last_birth;
 	u64 user_time;
 	u64 spell; /* in which that was read */
-	u32 workers; /* threads besides the first that have had more than a brief time */
+	u32 workers; /* threads besides the first that have had WORKER_TIME */
 	struct caution caution;
 	struct ledger ledger;
 };
@@ -59,11 +63,31 @@ static inline struct process *find_process(const struct roster *roster, pid_t pi
 		       NULL;
 }
 
+static inline bool is_worker(const struct member *member)
+{
+	return member->tid != member->pid && member->time >= WORKER_TIME;
+}
+
+static inline bool is_young(const struct member *member, u64 now)
+{
+	return member->born && now - member->born < YOUTH;
+}
+
 struct member *roster_add_member(struct roster *roster, pid_t pid, pid_t tid, u64 born);
 
 /* As a thread joins, and as it leaves. */
 void debts_open(struct roster *roster, struct member *member);
 void debts_close(struct roster *roster, struct member *member);
-void debts_pass_on_stale(struct roster *roster);
+
+/* As a tick finds a thread, as one leaves, and at each sweep. */
+void legacy_inherit(struct roster *roster, struct member *member, const char *name);
+void legacy_leave(struct roster *roster, struct member *member);
+void legacy_take_stale(struct roster *roster);
+
+void spacing_note_threads(struct roster *roster, const struct sighting *seen);
+void spacing_note_stop(struct roster *roster, u64 cost, bool ended_early);
+u64 spacing_of_stops(const struct roster *roster);
+/* For one stop, with those that make up for others. */
+u32 spacing_most_stacks(const struct roster *roster);
 
 #endif

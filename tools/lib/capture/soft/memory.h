@@ -16,7 +16,7 @@
 #include "capture/soft/regions.h"
 
 #define PAGE_BYTES 4096
-#define MEMORY_PAGES_MAX 512
+#define MEMORY_PAGES_MAX 1024
 #define MEMORY_RECENT 256
 #define MEMORY_BATCH 16
 #define NO_PAGE UINT64_MAX

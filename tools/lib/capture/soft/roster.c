@@ -147,7 +147,7 @@ void roster_sweep(struct roster *roster, bool enabled, pid_list *threads, pid_li
 	LOCK(roster);
 	size_t count = SWEPT_AT_LEAST + 2 * roster->additions;
 
-	debts_pass_on_stale(roster);
+	legacy_take_stale(roster);
 	roster->additions = 0;
 	roster->spell += !enabled;
 	for (size_t i = 0; !enabled && i < roster->processes.count; i++)

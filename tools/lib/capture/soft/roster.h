@@ -17,8 +17,9 @@
  * the same ages, or never. For so long after its birth, a thread is sampled by the tick instead.
  */
 #define YOUTH (100 * MILLISECOND)
-#define SPACING_MAX (48 * MILLISECOND) /* of stops, unless the period is longer */
-#define STACKS_A_STOP_MAX 64
+#define SPACING_MAX \
+	(48 * MILLISECOND) /* of stops, unless they are thrifty or the period is longer */
+#define STACKS_A_STOP_MAX 128
 #define PLACES_MAX 32
 
 /* Why time went without samples. */
@@ -42,6 +43,7 @@ struct omissions {
 /* What a stop is to make up for. */
 struct debt {
 	u64 time;
+	u32 most_stacks;
 	bool was_put_off;
 	bool runs_end_early; /* as some of the thread's last ones did */
 	u32 nr_places;
@@ -63,6 +65,8 @@ struct roster {
 	bool closed; /* only the threads that were added are recorded */
 	u64 period; /* of stacks */
 	u64 stop_cost; /* a running average */
+	u16 ended_early; /* a bit for each of the last stops */
+	bool may_be_thrifty;
 	u64 brief_until; /* in all_time: so long, some thread may be about to work only briefly */
 	u64 sparing_until; /* likewise: so long, stops are to be few */
 	u64 seed;
@@ -127,6 +131,8 @@ bool roster_credit_tick(struct roster *roster, const struct sighting *seen, enum
 u64 roster_due_in(struct roster *roster, pid_t tid);
 /* The time between the stops of a thread. */
 u64 roster_spacing(struct roster *roster);
+/* Says whether stops may be half as many, since a clock tells well enough where time goes. */
+void roster_allow_thrift(struct roster *roster, bool allowed);
 /* Whether there are threads, besides a process's first, that have hardly run yet. */
 bool roster_has_brief_threads(struct roster *roster);
 /* Whether @enough time has been seen, and a clock of this @period would miss little and nobody. */

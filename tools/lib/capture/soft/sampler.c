@@ -189,7 +189,7 @@ void sampler_begin(struct sampler *sampler, const struct debt *debt, const struc
 	u64 stacks = debt->time / sampler->emitter->attr->sample_period;
 	u32 length, skip;
 
-	sampler->wanted = max(min(stacks, STACKS_A_STOP_MAX), 1);
+	sampler->wanted = max(min(stacks, debt->most_stacks), 1);
 	length = sampler->wanted * sampler->depth;
 	skip = hash_mix(hash_mix(0, ++sampler->seed), 0) %
 	       max(spread - min(length, spread), sampler->depth);
