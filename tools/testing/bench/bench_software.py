@@ -21,9 +21,10 @@ _DEPTH = 32
 _TIMED = ("compiler", "interpreter", "xz", "make")
 # About 15 and 3 seconds. The start of a recording costs most.
 _TIMED_SIZES = {"long": 250, "short": 50}
-_TURN_SECONDS = 0.05
+# With turns of 0.05 s, even a recorder that takes no samples seems to slow xz by 2%.
+_TURN_SECONDS = 0.25
 # A pause ages each command that is under way, and the recorder looks harder for old ones.
-_BUILD_TURN_SECONDS = 0.5
+_BUILD_TURN_SECONDS = 1.5
 # Linux makes the first perf event after a pause this long wait for 15 ms or more.
 _PAUSE_SECONDS = 1.2
 # Two plain runs of xz can differ by 5% even in turns, so rounds go on until the mean is this sure.

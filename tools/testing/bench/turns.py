@@ -2,7 +2,7 @@
 """Wall times of commands that take turns, for differences smaller than the machine's noise.
 
 On a shared host a program's speed can change by half from one second to the next. Commands that
-alternate every few hundredths of a second meet the same changes.
+alternate several times a second meet the same changes.
 """
 
 import contextlib

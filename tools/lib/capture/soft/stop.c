@@ -2,6 +2,7 @@
 #include "capture/soft/stop.h"
 
 #ifdef ISA_SUPPORTED
+#include <sched.h>
 #include <signal.h>
 
 #include "capture/soft/access.h"
@@ -15,8 +16,6 @@
 #define CALLS_FOLLOWED_MAX 8
 /* Stopping it, and the program's own two switches. */
 #define UNSEEN_COST (25 * MICROSECOND)
-/* The program loses about half as much again as our work takes, to caches that it finds cold. */
-#define WITH_COLD_CACHES(time) ((time)*3 / 2)
 
 static bool excuse(struct stop *stop, enum omission why)
 {
@@ -161,6 +160,14 @@ static u64 own_cpu_time(void)
 	return clock_read(CLOCK_THREAD_CPUTIME_ID);
 }
 
+/* Its caches go cold, by half as much again as our work takes, or by as much if we use its CPU. */
+static u64 cost_to_program(const struct stop *stop, u64 work)
+{
+	bool shares_cpu = sched_getcpu() == (int)stop->post->cpu;
+
+	return work + (shares_cpu ? work : work / 2) + UNSEEN_COST;
+}
+
 static void sample(struct stop *stop)
 {
 	u64 began = own_cpu_time();
@@ -181,7 +188,7 @@ static void sample(struct stop *stop)
 	paid = sampler_finish(stop->desk->sampler, &debt, stop->stamp);
 	desks_leave(desks, stop->desk);
 	roster_note_stop(stop->roster, seen, paid ? 0 : debt.time, ended_early,
-			 WITH_COLD_CACHES(own_cpu_time() - began) + UNSEEN_COST);
+			 cost_to_program(stop, own_cpu_time() - began));
 }
 
 /*
