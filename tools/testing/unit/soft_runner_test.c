@@ -194,7 +194,8 @@ static bool load_beside_writer(struct rig *rig, struct writings *writings, u64 *
 		CHECK(memory_load_word(memory, (u64)writings->words[pages[step]], sizeof(u64),
 				       &values[step]) == ACCESS_KNOWN);
 		if (next_random(seed) % 4 == 0)
-			CHECK(memory_store_word(memory, (u64)&writings->words[*seed % WRITTEN_PAGES][1],
+			CHECK(memory_store_word(memory,
+						(u64)&writings->words[*seed % WRITTEN_PAGES][1],
 						sizeof(u64), step));
 	}
 	if (!memory_settle(memory))

@@ -17,8 +17,8 @@
  * the same ages, or never. For so long after its birth, a thread is sampled by the tick instead.
  */
 #define YOUTH (100 * MILLISECOND)
-#define SPACING_MAX \
-	(48 * MILLISECOND) /* of stops, unless they are thrifty or the period is longer */
+/* Of stops, unless they are thrifty or the period is longer. */
+#define SPACING_MAX (48 * MILLISECOND)
 #define STACKS_A_STOP_MAX 128
 #define PLACES_MAX 32
 
