@@ -45,6 +45,7 @@ static void phases_get_their_time(u64 seed)
 	struct roster roster;
 
 	roster_init(&roster, MILLISECOND, false);
+	roster.seed = seed;
 	for (int phase = 0; phase < 20; phase++) {
 		u64 time = 3 * NSEC_PER_SEC, paid;
 
